@@ -1,0 +1,13 @@
+file(GLOB library_sources CONFIGURE_DEPENDS base/*.c ctx/*.c ctx/*.S trace/*.c preempt/*.c sched/*.c interpose/*.c)
+
+add_library(ulmt SHARED ${library_sources})
+target_include_directories(ulmt PRIVATE . ${PROJECT_SOURCE_DIR}/kernel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_definitions(ulmt PRIVATE ULMT_VERSION="${PROJECT_VERSION}")
+target_compile_options(ulmt PRIVATE -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fasynchronous-unwind-tables)
+target_link_options(ulmt PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noexecstack)
+set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+    add_subdirectory(cli)
+endif()
