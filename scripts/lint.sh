@@ -3,7 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-tools=${XDG_CACHE_HOME:-$HOME/.cache}/ulmt/lint
+tools=$DOWNLOADS/lint
 failed=()
 
 # check NAME PATTERN COMMAND...: runs the command on the files that match the pattern.
@@ -28,7 +28,7 @@ tidy() {
             printf '%s\0' "$file"
         fi
     done | xargs -0 -r -n 4 -P "$(nproc)" clang-tidy -p build-lint --quiet "${flags[@]/#/--extra-arg=}" 2>&1 |
-        sed '/: note: /,+2d'
+        awk '/^\// { noise = /: note: / } !noise'
 }
 
 # Scripts in different directories may share a name, which one run of mypy does not allow.

@@ -25,6 +25,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 from run_preloaded import Outcome, activity_faults, clean_environment, describe, run, statistics_setting
 
 MOST_LEFT_OUT = 0.05  # more means a broken toolchain, not a few odd cases
+NEEDS_NEWER_LIBGOMP = re.compile(r"libgomp\.so\.1: version `G?OMP_[0-9.]+' not found")
 RUNS_A_REGION = re.compile(rb"GOMP_(parallel|task)")
 
 
@@ -75,6 +76,8 @@ def judge(case: Case, root: Path, args: argparse.Namespace) -> str:
             print(f"{time.monotonic() - start:6.2f} s  {case.name}", flush=True)
         if not faults:
             return "passed"
+        if any(NEEDS_NEWER_LIBGOMP.search(line) for line in faults):
+            return "too new for this libgomp"
         if not passes_on_stock(case, program, Path(scratch)):
             print(f"left out {case.name}: fails on stock libgomp too", flush=True)
             return "left out"

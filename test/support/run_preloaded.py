@@ -3,6 +3,7 @@
 
 The caller's OMP_*, GOMP_* and ULMT_* variables are dropped. With TEST_WITHOUT_LIBULMT=SECONDS the
 verdict is turned round: the program runs on stock libgomp, and must fail or outlast that time.
+TEST_SUBSTITUTE_LIBRARY=FILE preloads another build of the library.
 """
 
 from __future__ import annotations
@@ -178,7 +179,8 @@ def judge(args: argparse.Namespace, scratch: Path) -> tuple[Outcome, list[str]]:
         failed = any(program_faults(outcome, args)) or args.stats
         return outcome, [] if failed else ["the test passes without libulmt"]
     if args.preload:
-        env["LD_PRELOAD"] = f"{args.preload} {env.get('LD_PRELOAD', '')}".strip()
+        library = os.environ.get("TEST_SUBSTITUTE_LIBRARY", args.preload)
+        env["LD_PRELOAD"] = f"{library} {env.get('LD_PRELOAD', '')}".strip()
     outcome = run(args.command, env, args.timeout, scratch)
     return outcome, [*program_faults(outcome, args), *library_faults(outcome, args)]
 
