@@ -1,7 +1,7 @@
 // The hooks through which the scheduler reports what tasks do: statistics, the timeline and the task graph.
 //
 // Callers test `tracing` first, so that hooks cost nothing when it is off. A hook takes the calling thread's recorder
-// (read it again after a switch), takes no lock, keeps errno, and may run in a signal handler that interrupted the
+// (read it again after a switch), keeps errno, and may run in a signal handler that interrupted the
 // program's own code. trace_count and trace_refusal may run in any handler.
 //
 // A task's life: created, [dependence..., ready], started, {stopped, resumed, [joined]}, finished.

@@ -1,0 +1,126 @@
+// The start and the end of recording.
+#include "trace/process.h"
+
+#include "base/options.h"
+#include "trace/history.h"
+#include "trace/text.h"
+#include "trace/totals.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+bool tracing;
+struct process_facts process_facts = {.source = "none"};
+
+static struct destination statistics_file, timeline_file, graph_file;
+static uint64_t began_nanoseconds;
+static pid_t recording_process;
+static bool forked;
+
+static uint64_t monotonic_nanoseconds(void)
+{
+    struct timespec now = {0};
+    system_call(SYS_clock_gettime, CLOCK_MONOTONIC, (long)&now, 0, 0);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// Reads both clocks at one moment: of a few tries, the one that was least disturbed.
+static uint64_t read_clocks(uint64_t *ticks)
+{
+    uint64_t result = 0, least_gap = UINT64_MAX;
+    for (int attempt = 0; attempt < 4; attempt++) {
+        uint64_t before = trace_clock(), time = monotonic_nanoseconds(), gap = trace_clock() - before;
+        if (gap <= least_gap) {
+            least_gap = gap;
+            *ticks = before + gap / 2;
+            result = time;
+        }
+    }
+    return result;
+}
+
+static void begin_recording(void)
+{
+    recording_process = getpid();
+    if (options.trace || options.graph)
+        events_start();
+    began_nanoseconds = read_clocks(&process_facts.began);
+}
+
+static bool wants_summary(void)
+{
+    return options.stats && strcmp(options.stats, "1") == 0;
+}
+
+void trace_start(void)
+{
+    if (tracing || !(options.stats || options.trace || options.graph))
+        return;
+    int saved_errno = errno;
+    destination_prepare(&statistics_file, "ULMT_STATS", wants_summary() ? NULL : options.stats);
+    destination_prepare(&timeline_file, "ULMT_TRACE", options.trace);
+    destination_prepare(&graph_file, "ULMT_GRAPH", options.graph);
+    (void)snprintf(process_facts.program, sizeof process_facts.program, "%s", program_invocation_short_name);
+    text_clean(process_facts.program);
+    begin_recording();
+    tracing = true;
+    errno = saved_errno;
+}
+
+void trace_after_fork(void)
+{
+    if (!tracing)
+        return;
+    forked = true;
+    recorders_clear();
+    store_relaxed(&process_facts.peak_stacks, 0);
+    begin_recording();
+}
+
+void trace_set_source(const char *name)
+{
+    store_relaxed(&process_facts.source, name);
+}
+
+void trace_stood_down(const char *reason)
+{
+    if (atomic_exchange(&process_facts.stood_down, true))
+        return;
+    (void)snprintf(process_facts.reason, sizeof process_facts.reason, "%s", reason ? reason : "");
+    text_clean(process_facts.reason);
+}
+
+void trace_stacks_in_use(size_t count)
+{
+    shared_raise(&process_facts.peak_stacks, count);
+}
+
+// A forked child that has used no OpenMP itself must not replace its parent's files.
+static bool has_something_to_write(void)
+{
+    if (!tracing || recording_process != getpid())
+        return false;
+    struct counts counts;
+    totals_counts(&counts);
+    return !forked || counts.counters[COUNTER_REGIONS] || counts.counters[COUNTER_TASKS];
+}
+
+// A destructor runs after the program's own exit handlers, which may still use OpenMP.
+__attribute__((destructor)) static void write_files(void)
+{
+    if (!has_something_to_write())
+        return;
+    uint64_t elapsed = read_clocks(&process_facts.ended) - began_nanoseconds;
+    process_facts.nanoseconds_per_tick = (double)elapsed / (double)(process_facts.ended - process_facts.began + 1);
+    bool has_history = (options.trace || options.graph) && history_gather();
+    if (wants_summary())
+        say_summary();
+    destination_write(&statistics_file, write_statistics);
+    if (has_history) {
+        destination_write(&timeline_file, write_timeline);
+        destination_write(&graph_file, write_graph);
+    }
+}

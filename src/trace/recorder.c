@@ -1,0 +1,89 @@
+#include "trace/recorder.h"
+
+#include "base/message.h"
+#include "base/options.h"
+
+#include <linux/perf_event.h>
+#include <string.h>
+
+struct counts unowned_counts;
+
+static _Atomic(struct recorder *) first;
+
+struct recorder *recorder_after(const struct recorder *recorder)
+{
+    return load_acquire(recorder ? &recorder->next : &first); // pairs with append
+}
+
+static struct recorder *append(void)
+{
+    struct recorder *recorder = pages_map(sizeof *recorder);
+    if (!recorder)
+        fatal("out of memory for a thread's statistics");
+    store_relaxed(&recorder->taken, true);
+    _Atomic(struct recorder *) *link = &first;
+    for (struct recorder *other = NULL; !atomic_compare_exchange_strong(link, &other, recorder); other = NULL) {
+        link = &other->next;
+        recorder->number++;
+    }
+    recorder->log.thread = recorder->number;
+    return recorder;
+}
+
+static struct recorder *take_any(void)
+{
+    FOR_EACH_RECORDER (recorder)
+        if (!load_relaxed(&recorder->taken) && !atomic_exchange(&recorder->taken, true))
+            return recorder;
+    return append();
+}
+
+struct recorder *recorder_acquire(void)
+{
+    if (!tracing)
+        return NULL;
+    struct recorder *recorder = take_any();
+    if (options.stats) {
+        hardware_open(&recorder->hardware[HARDWARE_CYCLES], PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
+        hardware_open(&recorder->hardware[HARDWARE_INSTRUCTIONS], PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+    }
+    return recorder;
+}
+
+static void close_hardware(struct recorder *recorder)
+{
+    for (int kind = 0; kind < HARDWARE_KINDS; kind++)
+        hardware_close(&recorder->hardware[kind]);
+}
+
+void recorder_release(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    trace_thread_left(recorder);
+    close_hardware(recorder);
+    store_release(&recorder->taken, false); // pairs with take_any
+}
+
+uint64_t recorders_longest_path(void)
+{
+    tally longest = 0;
+    FOR_EACH_RECORDER (recorder)
+        tally_raise(&longest, load_relaxed(&recorder->longest_path));
+    return longest;
+}
+
+void recorders_clear(void)
+{
+    memset(&unowned_counts, 0, sizeof unowned_counts);
+    FOR_EACH_RECORDER (recorder) {
+        close_hardware(recorder);
+        for (unsigned row = 0; row < TIMING_ROWS; row++)
+            if (recorder->timings[row])
+                pages_unmap(recorder->timings[row], sizeof(struct timings));
+        size_t kept = offsetof(struct recorder, activity);
+        memset((char *)recorder + kept, 0, sizeof *recorder - kept);
+        recorder->log.thread = recorder->number;
+        store_relaxed(&recorder->since, trace_clock());
+    }
+}

@@ -1,0 +1,73 @@
+// What one thread has recorded. Only its thread writes it; recorders are never freed, so any thread may read them.
+#pragma once
+
+#include "trace/events.h"
+#include "trace/hardware.h"
+#include "trace/histogram.h"
+#include "trace/rows.h"
+#include "trace/trace.h"
+
+enum activity { ACTIVITY_OUTSIDE, ACTIVITY_USER, ACTIVITY_RUNTIME, ACTIVITY_IDLE, ACTIVITY_KINDS };
+enum measure { MEASURE_START_DELAY, MEASURE_RUN, MEASURE_RESPONSE, MEASURE_KINDS };
+
+// Of the finished tasks of one construct or priority.
+struct timings {
+    tally total_run;
+    struct histogram of[MEASURE_KINDS];
+};
+
+struct lock_waits {
+    tally count, total, longest;
+};
+
+struct counts {
+    tally counters[COUNTER_KINDS];
+    tally stops[STOP_KINDS];
+    tally refusals[REFUSAL_KINDS];
+};
+
+// Timings are mapped when a row is first used. Constructs come first, then priorities.
+enum { TIMING_ROWS = CONSTRUCT_ROWS + PRIORITY_ROWS };
+
+struct recorder {
+    _Atomic(struct recorder *) next;
+    atomic_bool taken;
+    uint32_t number;
+    // A fork clears the rest.
+    OWN_CACHE_LINE _Atomic enum activity activity;
+    tally since; // when that activity began
+    tally time[ACTIVITY_KINDS];
+    tally longest_path;
+    struct event_log log;
+    struct counts counts;
+    struct hardware_counter hardware[HARDWARE_KINDS];
+    struct lock_waits locks[LOCK_ROWS];
+    _Atomic(struct timings *) timings[TIMING_ROWS];
+};
+
+// From threads that have no recorder.
+extern HIDDEN struct counts unowned_counts;
+
+// In the order of their numbers. Pass NULL for the first.
+struct recorder *recorder_after(const struct recorder *recorder);
+#define FOR_EACH_RECORDER(name) for (struct recorder *name = recorder_after(NULL); name; (name) = recorder_after(name))
+
+// The longest chain of work that any thread has completed.
+uint64_t recorders_longest_path(void);
+void recorders_clear(void);
+
+// The clocks of two cores may disagree a little.
+ALWAYS_INLINE uint64_t ticks_between(uint64_t begin, uint64_t end)
+{
+    return end > begin ? end - begin : 0;
+}
+
+// Returns how long the previous activity lasted.
+ALWAYS_INLINE uint64_t recorder_turn_to(struct recorder *recorder, enum activity activity, uint64_t now)
+{
+    uint64_t length = ticks_between(load_relaxed(&recorder->since), now);
+    tally_add(&recorder->time[load_relaxed(&recorder->activity)], length);
+    store_relaxed(&recorder->activity, activity);
+    store_relaxed(&recorder->since, now);
+    return length;
+}

@@ -1,0 +1,171 @@
+// ULMT_STATS: the JSON file, and the summary on standard error. docs/observing.md describes the format.
+#include "base/message.h"
+#include "trace/process.h"
+#include "trace/totals.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STATISTICS_VERSION = 1, LONGEST_LOCK_NAME = 512, LONGEST_LIST = 600 };
+
+static void put_text_field(struct output *output, const char *key, const char *text)
+{
+    put(output, "  \"%s\": ", key);
+    put_json_string(output, text);
+    put(output, ",\n");
+}
+
+static void put_heading(struct output *output)
+{
+    put(output, "{\n  \"format\": \"ulmt-statistics\",\n  \"version\": %d,\n", STATISTICS_VERSION);
+    put_text_field(output, "library", ULMT_VERSION);
+    put_text_field(output, "program", process_facts.program);
+    put(output, "  \"pid\": %d,\n  \"active\": %s,\n", getpid(), process_facts.stood_down ? "false" : "true");
+    if (process_facts.stood_down)
+        put_text_field(output, "reason", process_facts.reason);
+    put_text_field(output, "source", process_facts.source);
+    put(output, "  \"elapsed_ns\": %lu,\n", nanoseconds(process_facts.ended - process_facts.began));
+    put(output, "  \"work_ns\": %lu,\n  \"span_ns\": %lu,\n", totals_time(ACTIVITY_USER), totals_span());
+    uint64_t parallelism = totals_parallelism();
+    put(output, "  \"parallelism\": " DECIMAL ",\n", THOUSANDTHS(parallelism));
+    put(output, "  \"peak_stacks\": %lu,\n", load_relaxed(&process_facts.peak_stacks));
+}
+
+static void put_group(struct output *output, const char *name, const char *const *keys, const tally *values, int count)
+{
+    put(output, "  \"%s\": {", name);
+    for (int i = 0; i < count; i++)
+        put(output, "%s\"%s\": %lu", i ? ", " : "", keys[i], load_relaxed(&values[i]));
+    put(output, "},\n");
+}
+
+static void put_counts(struct output *output)
+{
+    struct counts counts;
+    totals_counts(&counts);
+    for (int i = 0; i < COUNTER_KINDS; i++)
+        put(output, "  \"%s\": %lu,\n", counter_keys[i], load_relaxed(&counts.counters[i]));
+    put_group(output, "suspensions", stop_keys, counts.stops, STOP_KINDS);
+    put_group(output, "refusals", refusal_keys, counts.refusals, REFUSAL_KINDS);
+}
+
+static void begin_item(struct output *output, int *items)
+{
+    put(output, "%s\n    {", (*items)++ ? "," : "");
+}
+
+static void put_row_key(struct output *output, unsigned row)
+{
+    if (row < CONSTRUCT_ROWS) {
+        put(output, "\"name\": ");
+        put_json_string(output, construct_name(row));
+    } else if (row - CONSTRUCT_ROWS == OVERFLOW_ROW) {
+        put(output, "\"priority\": null");
+    } else {
+        put(output, "\"priority\": %d", priority_of_row(row - CONSTRUCT_ROWS));
+    }
+}
+
+static void put_timings(struct output *output, const char *name, unsigned first_row, unsigned rows)
+{
+    static const char *const keys[MEASURE_KINDS] = {"start_delay_ns", "run_ns", "response_ns"};
+    static struct timings sum; // too large for a small stack
+    int items = 0;
+    put(output, "  \"%s\": [", name);
+    for (unsigned row = first_row; row < first_row + rows; row++) {
+        if (!totals_timings(row, &sum))
+            continue;
+        begin_item(output, &items);
+        put_row_key(output, row);
+        put(output, ", \"count\": %lu, \"total_run_ns\": %lu", histogram_count(&sum.of[MEASURE_START_DELAY]),
+            nanoseconds(sum.total_run));
+        for (int kind = 0; kind < MEASURE_KINDS; kind++)
+            put(output, ", \"%s\": {\"median\": %lu, \"p99\": %lu}", keys[kind],
+                nanoseconds(histogram_percentile(&sum.of[kind], 50)),
+                nanoseconds(histogram_percentile(&sum.of[kind], 99)));
+        put(output, "}");
+    }
+    put(output, "\n  ],\n");
+}
+
+static void put_locks(struct output *output)
+{
+    int items = 0;
+    put(output, "  \"locks\": [");
+    for (unsigned row = 0; row < LOCK_ROWS; row++) {
+        struct lock_waits sum;
+        char name[LONGEST_LOCK_NAME];
+        totals_lock(row, &sum);
+        if (!sum.count)
+            continue;
+        begin_item(output, &items);
+        put(output, "\"name\": ");
+        put_json_string(output, lock_name(row, name, sizeof name));
+        put(output, ", \"waits\": %lu, \"total_wait_ns\": %lu, \"longest_wait_ns\": %lu}", load_relaxed(&sum.count),
+            nanoseconds(sum.total), nanoseconds(sum.longest));
+    }
+    put(output, "\n  ],\n");
+}
+
+static void put_threads(struct output *output)
+{
+    static const char *const hardware_keys[HARDWARE_KINDS] = {"cycles", "instructions"};
+    int items = 0;
+    put(output, "  \"threads\": [");
+    FOR_EACH_RECORDER (recorder) {
+        begin_item(output, &items);
+        put(output, "\"thread\": %u, \"tasks\": %lu, \"user_ns\": %lu, \"runtime_ns\": %lu, \"idle_ns\": %lu",
+            recorder->number, load_relaxed(&recorder->counts.counters[COUNTER_TASKS]),
+            totals_thread_time(recorder, ACTIVITY_USER), totals_thread_time(recorder, ACTIVITY_RUNTIME),
+            totals_thread_time(recorder, ACTIVITY_IDLE));
+        for (int kind = 0; kind < HARDWARE_KINDS; kind++) {
+            uint64_t count = hardware_read(&recorder->hardware[kind]);
+            if (count)
+                put(output, ", \"%s\": %lu", hardware_keys[kind], count);
+        }
+        put(output, "}");
+    }
+    put(output, "\n  ]\n");
+}
+
+void write_statistics(struct output *output)
+{
+    put_heading(output);
+    put_counts(output);
+    put_timings(output, "constructs", 0, CONSTRUCT_ROWS);
+    put_timings(output, "priorities", CONSTRUCT_ROWS, PRIORITY_ROWS);
+    put_locks(output);
+    put_threads(output);
+    put(output, "}\n");
+}
+
+// Leaves out the zeros, but for the first few.
+static void say_counts(const char *title, const char *const *keys, const tally *values, int count, int always)
+{
+    char list[LONGEST_LIST] = "";
+    for (int i = 0; i < count; i++) {
+        size_t used = strlen(list);
+        uint64_t value = load_relaxed(&values[i]);
+        if (value || i < always)
+            (void)snprintf(list + used, sizeof list - used, "%s%s %lu", used ? ", " : "", keys[i], value);
+    }
+    if (*list)
+        say("%s%s", title, list);
+}
+
+void say_summary(void)
+{
+    if (process_facts.stood_down)
+        say("not active: %s", process_facts.reason);
+    struct counts counts;
+    totals_counts(&counts);
+    say_counts("", counter_keys, counts.counters, COUNTER_KINDS, COUNTER_STEALS + 1);
+    say_counts("suspensions: ", stop_keys, counts.stops, STOP_KINDS, 0);
+    say_counts("refusals: ", refusal_keys, counts.refusals, REFUSAL_KINDS, 0);
+    uint64_t work = totals_time(ACTIVITY_USER) / 1000, runtime = totals_time(ACTIVITY_RUNTIME) / 1000;
+    uint64_t idle = totals_time(ACTIVITY_IDLE) / 1000, span = totals_span() / 1000, parallelism = totals_parallelism();
+    say("work " DECIMAL " ms, runtime " DECIMAL " ms, idle " DECIMAL " ms; span " DECIMAL " ms, parallelism " DECIMAL,
+        THOUSANDTHS(work), THOUSANDTHS(runtime), THOUSANDTHS(idle), THOUSANDTHS(span), THOUSANDTHS(parallelism));
+    say("interrupt source %s, peak stacks %lu", process_facts.source, load_relaxed(&process_facts.peak_stacks));
+}

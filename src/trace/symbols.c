@@ -1,0 +1,142 @@
+#include "trace/symbols.h"
+
+#include "trace/memory.h"
+#include "trace/text.h"
+#include "trace/trace.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const char own_program[] = "/proc/self/exe";
+
+// A file in memory. Nothing in it is trusted: the loader never looked at its sections.
+struct image {
+    const char *bytes;
+    size_t size;
+};
+
+static int note_if_inside(struct dl_phdr_info *object, size_t size, void *argument)
+{
+    (void)size;
+    struct place *place = argument;
+    uintptr_t offset = place->offset - object->dlpi_addr;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &object->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && offset - segment->p_vaddr < segment->p_memsz) {
+            place->offset = offset;
+            (void)snprintf(place->file, sizeof place->file, "%s", *object->dlpi_name ? object->dlpi_name : own_program);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+void place_of(uintptr_t address, struct place *place)
+{
+    place->offset = address;
+    place->file[0] = '\0';
+    dl_iterate_phdr(note_if_inside, place);
+}
+
+static struct image image_map(const char *path)
+{
+    long file = system_call(SYS_open, (long)path, O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file < 0)
+        return (struct image){0};
+    long size = system_call(SYS_lseek, file, 0, SEEK_END, 0);
+    long bytes = system_call6(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
+    system_call(SYS_close, file, 0, 0, 0);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return bytes < 0 ? (struct image){0} : (struct image){(const char *)bytes, (size_t)size};
+}
+
+static const void *part_of(struct image image, uint64_t offset, uint64_t size, uint64_t alignment)
+{
+    bool fits = image.bytes && offset <= image.size && size <= image.size - offset && offset % alignment == 0;
+    return fits ? image.bytes + offset : NULL;
+}
+
+static const char *search_table(struct image image, const Elf64_Shdr *table, const Elf64_Shdr *strings,
+                                uintptr_t *offset)
+{
+    const Elf64_Sym *symbols = part_of(image, table->sh_offset, table->sh_size, _Alignof(Elf64_Sym));
+    const char *names = part_of(image, strings->sh_offset, strings->sh_size, 1);
+    if (!symbols || !names || !strings->sh_size || names[strings->sh_size - 1])
+        return NULL;
+    for (const Elf64_Sym *symbol = symbols; symbol < symbols + table->sh_size / sizeof *symbol; symbol++) {
+        int type = ELF64_ST_TYPE(symbol->st_info);
+        if ((type == STT_FUNC || type == STT_OBJECT) && *offset - symbol->st_value < symbol->st_size &&
+            symbol->st_name < strings->sh_size) {
+            *offset -= symbol->st_value;
+            return names + symbol->st_name;
+        }
+    }
+    return NULL;
+}
+
+// On success, `offset` becomes the distance from the symbol's start.
+static const char *search_image(struct image image, uintptr_t *offset)
+{
+    const Elf64_Ehdr *header = part_of(image, 0, sizeof *header, 1);
+    if (!header || memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return NULL;
+    const Elf64_Shdr *sections =
+        part_of(image, header->e_shoff, header->e_shnum * sizeof *sections, _Alignof(Elf64_Shdr));
+    const char *name = NULL;
+    for (unsigned i = 0; sections && !name && i < header->e_shnum; i++) {
+        const Elf64_Shdr *table = &sections[i];
+        if ((table->sh_type == SHT_SYMTAB || table->sh_type == SHT_DYNSYM) && table->sh_link < header->e_shnum)
+            name = search_table(image, table, &sections[table->sh_link], offset);
+    }
+    return name;
+}
+
+// Returns allocated text, or NULL.
+static char *demangle(const char *name)
+{
+    if (strncmp(name, "_Z", 2) != 0)
+        return NULL;
+    char *(*demangler)(const char *, char *, size_t *, int *) = dlsym(RTLD_DEFAULT, "__cxa_demangle");
+    int status;
+    if (demangler)
+        return demangler(name, NULL, NULL, &status);
+    (void)dlerror(); // our failure is not the program's to find
+    return NULL;
+}
+
+const char *place_name(const struct place *place, char *buffer, size_t size)
+{
+    struct image image = image_map(place->file);
+    uintptr_t offset = place->offset;
+    const char *name = search_image(image, &offset);
+    char *readable = name ? demangle(name) : NULL;
+    if (readable)
+        name = readable;
+    else if (!name)
+        name = strcmp(place->file, own_program) == 0 ? program_invocation_short_name : basename(place->file);
+    if (offset)
+        (void)snprintf(buffer, size, "%s%s0x%" PRIxPTR, name, *name ? "+" : "", offset);
+    else
+        (void)snprintf(buffer, size, "%s", name);
+    free(readable);
+    if (image.bytes)
+        pages_unmap((void *)image.bytes, image.size);
+    return text_clean(buffer);
+}
+
+const char *symbol_name(const void *address, char *buffer, size_t size)
+{
+    int saved_errno = errno;
+    struct place place;
+    place_of((uintptr_t)address, &place);
+    place_name(&place, buffer, size);
+    errno = saved_errno;
+    return buffer;
+}

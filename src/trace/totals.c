@@ -1,0 +1,104 @@
+#include "trace/totals.h"
+
+#include "trace/process.h"
+
+#include <string.h>
+
+#define COUNTER(name, key, meaning) key,
+#define REFUSAL COUNTER
+#define STOP COUNTER
+const char *const counter_keys[] = {
+#include "trace/counters.def"
+};
+const char *const refusal_keys[] = {
+#include "trace/refusals.def"
+};
+const char *const stop_keys[] = {
+#include "trace/stops.def"
+    "finished"};
+#undef REFUSAL
+
+const char *refusal_text(enum refusal reason)
+{
+#define REFUSAL(name, key, meaning) meaning,
+    static const char *const texts[] = {
+#include "trace/refusals.def"
+    };
+    return texts[reason];
+}
+
+static void add_each(tally *sums, const tally *parts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        tally_add(&sums[i], load_relaxed(&parts[i]));
+}
+
+static void add_counts(struct counts *sum, const struct counts *part)
+{
+    add_each(sum->counters, part->counters, COUNTER_KINDS);
+    add_each(sum->stops, part->stops, STOP_KINDS);
+    add_each(sum->refusals, part->refusals, REFUSAL_KINDS);
+}
+
+void totals_counts(struct counts *sum)
+{
+    memset(sum, 0, sizeof *sum);
+    add_counts(sum, &unowned_counts);
+    FOR_EACH_RECORDER (recorder)
+        add_counts(sum, &recorder->counts);
+}
+
+bool totals_timings(unsigned row, struct timings *sum)
+{
+    bool found = false;
+    FOR_EACH_RECORDER (recorder) {
+        const struct timings *part = load_acquire(&recorder->timings[row]); // pairs with map_timings
+        if (!part)
+            continue;
+        if (!found)
+            memset(sum, 0, sizeof *sum);
+        found = true;
+        add_each(&sum->total_run, &part->total_run, 1);
+        for (int kind = 0; kind < MEASURE_KINDS; kind++)
+            histogram_merge(&sum->of[kind], &part->of[kind]);
+    }
+    return found;
+}
+
+void totals_lock(unsigned row, struct lock_waits *sum)
+{
+    memset(sum, 0, sizeof *sum);
+    FOR_EACH_RECORDER (recorder) {
+        const struct lock_waits *part = &recorder->locks[row];
+        tally_add(&sum->count, load_relaxed(&part->count));
+        tally_add(&sum->total, load_relaxed(&part->total));
+        tally_raise(&sum->longest, load_relaxed(&part->longest));
+    }
+}
+
+uint64_t totals_thread_time(const struct recorder *recorder, enum activity activity)
+{
+    uint64_t ticks = load_relaxed(&recorder->time[activity]);
+    if (load_relaxed(&recorder->activity) == activity)
+        ticks += ticks_between(load_relaxed(&recorder->since), process_facts.ended);
+    return nanoseconds(ticks);
+}
+
+uint64_t totals_time(enum activity activity)
+{
+    uint64_t sum = 0;
+    FOR_EACH_RECORDER (recorder)
+        sum += totals_thread_time(recorder, activity);
+    return sum;
+}
+
+uint64_t totals_span(void)
+{
+    return nanoseconds(recorders_longest_path());
+}
+
+uint64_t totals_parallelism(void)
+{
+    uint64_t span = totals_span();
+    return span ? (uint64_t)(1000.0 * (double)totals_time(ACTIVITY_USER) / (double)span) : 0;
+}
