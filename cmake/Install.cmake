@@ -2,6 +2,9 @@
 include(CMakePackageConfigHelpers)
 
 install(TARGETS ulmt EXPORT ulmt-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+if(TARGET ulmt_command)
+    install(TARGETS ulmt_command)
+endif()
 install(DIRECTORY include/ TYPE INCLUDE)
 
 file(GLOB pages CONFIGURE_DEPENDS man/*.[1-8])
