@@ -1,17 +1,10 @@
 # Programs go to examples/ in the build directory.
-if(NOT CMAKE_C_COMPILER_ID STREQUAL "GNU")
-    message(STATUS "The examples are left out: only GCC builds programs for libgomp")
-    return()
+include_directories(.)
+
+ulmt_program(urgent_delay SOURCES urgent_delay/main.c)
+ulmt_program(hashtag SOURCES hashtag/main.c hashtag/posts.c hashtag/index.c)
+
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+    ulmt_program(cholesky_mpi SOURCES cholesky_mpi/main.c LIBS MPI::MPI_C)
 endif()
-
-# ulmt_example(NAME SOURCES file... [LIBS library...])
-function(ulmt_example name)
-    cmake_parse_arguments(PARSE_ARGV 1 example "" "" "SOURCES;LIBS")
-    add_executable(${name} ${example_SOURCES})
-    target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/examples)
-    target_compile_options(${name} PRIVATE -fopenmp)
-    target_link_options(${name} PRIVATE -fopenmp)
-    target_link_libraries(${name} PRIVATE ${example_LIBS} m)
-endfunction()
-
-ulmt_example(urgent_delay SOURCES urgent_delay/main.c)
