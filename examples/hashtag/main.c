@@ -40,14 +40,15 @@ struct request {
     struct answer answer;
 };
 
+/* Waits with a taskgroup, because libgomp 12 can crash when a taskwait meets a more urgent task of another parent. */
 static void serve(const struct index *index, struct request *request, double arrival)
 {
     struct answer parts[TABLES];
+#pragma omp taskgroup
     for (int table = 0; table < TABLES; table++) {
 #pragma omp task shared(parts) priority(request->priority)
         parts[table] = index_search(index, table, request->subject->tag);
     }
-#pragma omp taskwait
     for (int table = 0; table < TABLES; table++) {
         request->answer.posts += parts[table].posts;
         request->answer.digest += parts[table].digest;
@@ -98,10 +99,11 @@ static struct request *plan_requests(const struct index *index, const struct set
 static double rate_for_load(const struct index *index, const struct request *requests, const struct settings *settings)
 {
     int count = settings->requests < CALIBRATION_REQUESTS ? settings->requests : CALIBRATION_REQUESTS;
+    volatile uint64_t digests = 0; /* keeps the searches from being optimised away */
     double start = seconds_now();
     for (int i = 0; i < count; i++)
         for (int table = 0; table < TABLES; table++)
-            index_search(index, table, requests[i].subject->tag);
+            digests = digests + index_search(index, table, requests[i].subject->tag).digest;
     double service_seconds = fmax((seconds_now() - start) / count, 1e-6);
     int servers = (int)fmin(omp_get_max_threads() - 1, omp_get_num_procs());
     return settings->load * fmax(servers, 1) / service_seconds;
