@@ -1,0 +1,30 @@
+// A stack, and the machine state of the code that is stopped on it.
+#pragma once
+
+#include "ctx/stack.h"
+
+struct fiber {
+    void *stack_pointer;
+    struct stack stack;
+    const void *sanitizer_bottom; // AddressSanitizer's view of the stack
+    size_t sanitizer_size;
+};
+
+// The next switch to the fiber calls `entry`, which never returns, on its empty stack.
+void fiber_prepare(struct fiber *fiber, void (*entry)(void));
+// Gives a stopped fiber the floating-point modes of `model`; those of the caller if that is null.
+void fiber_copy_modes(struct fiber *fiber, const struct fiber *model);
+// Returns when something switches back to `from`, possibly on another thread. Keeps the floating-point modes, errno
+// and the C++ exceptions in flight.
+void fiber_switch(struct fiber *from, struct fiber *to);
+// The fiber that this thread runs; null before its first switch. Safe in a handler.
+const struct fiber *fiber_running(void);
+// Looks again for the C++ runtime, after objects were loaded.
+void fiber_set_exception_globals(void *(*get_globals)(void));
+
+// Calls a task's body. A stack walk that meets `task_call_return` knows that the library's frames from there up to the
+// next frame of the program hold nothing.
+HIDDEN void task_call(void *data, void (*body)(void *));
+extern HIDDEN const char task_call_return[];
+// The return address in the outermost frame of every fiber; its unwind information ends the walk.
+extern HIDDEN const char fiber_base_return[];

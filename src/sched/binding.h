@@ -1,0 +1,12 @@
+// What the wrappers tell the scheduler about the running task. All of it is harmless on a thread that has no task.
+#pragma once
+
+#include "trace/trace.h"
+
+// The task is about to learn its thread or keep state there, and is bound from now on. Call it before reading the
+// answer: it may return on another thread.
+void bind_running_task(enum refusal reason);
+// The task is about to take errno's address, so its context must stay on this thread.
+void pin_running_context(void);
+// The task is about to take a lock that is not OpenMP's; call it before the attempt. It may return on another thread.
+void prepare_to_lock(void);

@@ -1,0 +1,17 @@
+// For wrappers of calls that block the thread. All of it is harmless on a thread that has no task.
+#pragma once
+
+#include "base/compiler.h"
+
+// Suspends the running task until the deadline, and frees its thread. Returns false at once if it may not be
+// suspended, and must block its thread.
+bool blocking_suspend_until(uint64_t deadline);
+
+// Whether other contexts are suspended on this thread, and would be stranded if it blocked for good. If so, block for
+// at most BLOCKING_SLICE_MS at a time, and call blocking_offer_thread before each.
+bool blocking_would_strand(void);
+enum { BLOCKING_SLICE_MS = 2 };
+
+// The running task cannot go on for now: gives each context that is ready on this thread a turn, as far as the rules
+// allow. Returns on the same thread. A mutex that a condition wait has released must not count as held.
+void blocking_offer_thread(void);
