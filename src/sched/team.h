@@ -5,6 +5,7 @@
 #include "sched/queue.h"
 #include "sched/ready.h"
 #include "sched/task.h"
+#include "sched/workshare.h"
 
 struct barrier_node;
 struct worker;
@@ -50,6 +51,8 @@ struct member {
     _Atomic(void (*)(void *)) bound_body;
     atomic_uint sleep_state;
 
+    OWN_CACHE_LINE struct workshare_member workshare;
+
     struct task implicit;
     struct task_trace implicit_trace;
 };
@@ -78,6 +81,8 @@ struct team {
     atomic_int lock_demand;            // the urgency of those who wait for locks
     atomic_int lock_waiters;
     atomic_bool has_loans;
+
+    struct workshare_team workshare;
 };
 
 enum team_tasks { TEAM_WITHOUT_TASKS, TEAM_SUMMONING, TEAM_WITH_TASKS };

@@ -1,0 +1,107 @@
+// Worksharing: loops, sections and single, in every kind of team.
+//
+// The constructs of a region form a chain of records. The first member to reach one makes its record, so members may
+// be any distance apart, and a record is reused once every member has moved on from it. Iterations are numbered from
+// zero; sections are a loop.
+#pragma once
+
+#include "base/spinlock.h"
+
+struct context;
+struct doacross;
+struct member;
+struct team;
+
+enum schedule { SCHEDULE_STATIC, SCHEDULE_DYNAMIC, SCHEDULE_GUIDED };
+
+struct loop {
+    uint64_t start, end, step; // of the program's variable, modulo 2^64
+    uint64_t count;
+    uint64_t chunk; // 0 for none
+    enum schedule schedule;
+    bool is_ordered;
+    bool overshoots; // the last step goes past `end`
+};
+
+struct workshare {
+    // Constant once published.
+    struct loop loop;
+    struct doacross *doacross;
+    void *scratch;    // for the program; freed with the record
+    void *reductions; // likewise
+
+    OWN_CACHE_LINE _Atomic uint64_t unclaimed; // the first iteration that nobody has taken
+
+    OWN_CACHE_LINE _Atomic uint64_t turn; // the start of the chunk that may run its ordered sections
+    _Atomic(struct workshare *) next;
+    atomic_uint departures; // members that have reached the next one
+};
+
+struct workshare_team {
+    OWN_CACHE_LINE _Atomic(struct workshare *) oldest;
+    struct workshare *spare;
+    struct spinlock lock; // held by the member that makes a record
+    _Atomic uint64_t singles;
+    _Atomic uint64_t copied_single; // the one that `copy` belongs to
+    void *copy;
+
+    // Read in loops, written seldom.
+    OWN_CACHE_LINE atomic_uint sleepers;
+    _Atomic uint64_t cancelled_until; // a count of barriers
+};
+
+// How a member gets its next chunk.
+enum claim { CLAIM_BY_ADDING, CLAIM_BY_EXCHANGE, CLAIM_IN_ROTATION };
+
+struct workshare_member {
+    struct workshare *current;
+    uint64_t singles;
+    uint64_t barriers; // that it has reached in this region
+
+    struct loop loop;
+    enum claim claim;
+    bool is_plain;       // it claims by adding, and no order is kept
+    uint64_t first, end; // its chunk
+    uint64_t trips;      // chunks that it has had
+
+    // While it sleeps: it waits for the word to reach the value.
+    _Atomic(_Atomic uint64_t *) awaited_word;
+    _Atomic uint64_t awaited_value;
+    _Atomic(struct context *) sleeper;
+};
+
+// When a member enters a region.
+static inline void workshare_member_reset(struct workshare_member *state)
+{
+    state->current = NULL;
+    state->singles = state->barriers = 0;
+}
+
+// When a region has ended.
+void workshare_team_reset(struct workshare_team *state);
+// After `cancel parallel`: releases those who wait for a member that may never come.
+void workshare_abandon(struct team *team);
+
+// Moves the member to its next construct. The first to arrive gets an empty record, which it must fill and publish
+// without a switch in between; the others get null. Either way the record is then member->workshare.current.
+struct workshare *workshare_enter(struct member *member);
+void workshare_publish(struct member *member, struct workshare *record);
+
+// `ascends` and `is_empty` depend on the variable's type, which only the caller knows.
+struct loop loop_over(uint64_t start, uint64_t end, uint64_t step, bool ascends, bool is_empty);
+// Prepares the member to take chunks of its current construct.
+void loop_begin(struct member *member);
+// Finishes the member's chunk and makes another one its own. Returns false if none is left.
+bool loop_next_chunk(struct member *member);
+
+void ordered_wait_for_turn(struct member *member);
+
+// Whether this member runs the `single`.
+bool single_claim(struct member *member);
+// copyprivate: the member that ran it sends, and the others receive.
+void single_send(struct member *member, void *data);
+void *single_receive(struct member *member);
+
+// `cancel for` and `cancel sections`. A static loop has no record, so this holds for the team until its next barrier.
+void workshare_cancel(struct member *member);
+bool workshare_is_cancelled(const struct member *member);
