@@ -8,6 +8,12 @@ target_link_options(ulmt PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noex
 set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(VersionScript)
+set(version_script ${CMAKE_CURRENT_BINARY_DIR}/libulmt.map)
+ulmt_write_version_script(${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.def ${version_script})
+target_link_options(ulmt PRIVATE LINKER:--version-script=${version_script})
+set_property(TARGET ulmt APPEND PROPERTY LINK_DEPENDS ${version_script})
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
     add_subdirectory(cli)
 endif()

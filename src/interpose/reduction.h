@@ -1,0 +1,15 @@
+// Task reductions. The compiler describes each set in an array of words, and indexes one block per member.
+#pragma once
+
+#include "sched/join.h"
+
+// Gives each of `members` a zeroed block.
+void reduction_allocate(uintptr_t *description, unsigned members);
+// Makes a description use the blocks of another member's description of the same construct. reduction_blocks may be
+// kept and used after that description has gone.
+void *reduction_blocks(const uintptr_t *description);
+void reduction_share(uintptr_t *description, void *blocks, unsigned members);
+// Lets the tasks of the group find it. Binds nothing.
+void reduction_attach(struct taskgroup *group, uintptr_t *description);
+// Once for each reduction_allocate, with any description that uses the blocks.
+void reduction_free(uintptr_t *description);

@@ -1,0 +1,41 @@
+// Starting parallel regions. The caller has had true from runtime_takes_region.
+#pragma once
+
+#include "interpose/settings.h"
+
+enum { PROLOGUE_ARGUMENT_SIZE = 48 };
+
+// What each member does. Compared and copied as bytes, so initialise all of it.
+struct region_work {
+    void (*body)(void *);
+    void *data;
+    // May be null. Each member calls it before the body, with a copy of `argument`.
+    void (*prologue)(struct member *member, const void *argument);
+    _Alignas(long) unsigned char argument[PROLOGUE_ARGUMENT_SIZE];
+};
+
+// In team->region. All zero for an initial team; level 0 for a target region too.
+struct region {
+    const struct settings *settings; // of its implicit tasks
+    unsigned level, active_levels_outside;
+    unsigned size; // 0 if libgomp may give fewer threads than were asked for
+    unsigned flags;
+    struct region_work work;
+};
+
+static inline struct region *region_of(struct team *team)
+{
+    return (struct region *)team->region;
+}
+
+static inline unsigned active_level_of(const struct member *member)
+{
+    return region_of(member->team)->active_levels_outside + (member->team_size > 1);
+}
+
+// `threads` and `flags` are those of GOMP_parallel.
+void region_run(const struct region_work *work, unsigned threads, unsigned flags);
+// The old form: returns as the first member, past its prologue. The program calls the body, then GOMP_parallel_end.
+void region_start(const struct region_work *work, unsigned threads);
+// Runs the body of a target region on this thread, as the initial task of a team of its own.
+void region_run_initial(void (*body)(void *), void *data);

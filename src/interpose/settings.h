@@ -1,0 +1,31 @@
+// The settings that each task has, and inherits from its creator: OpenMP's data-environment ICVs.
+//
+// Records are immutable and interned, so inheriting is copying a pointer. A task outside any region has a null record
+// until it is an explicit one that changes something: its settings are then libgomp's own, which tools such as
+// threadpoolctl change behind our back.
+#pragma once
+
+#include "sched/team.h"
+
+struct settings {
+    int threads;
+    int dynamic;
+    int nesting;       // the most active levels; under libgomp 9 and 10, whether nesting is on
+    unsigned schedule; // an omp_sched_t, with its monotonic bit
+    int chunk;
+    int device;
+};
+
+struct settings settings_of(const struct member *member);
+int settings_max_active_levels(const struct settings *settings);
+// Those of the implicit tasks of a region at `level`. `guess` may be null; if it is right, no lookup is needed.
+const struct settings *settings_for_region(const struct settings *opener, unsigned level, const struct settings *guess);
+
+// Makes libgomp's settings for this thread those of the running task, until settings_take_back. No switch may come
+// between the two, unless the task is bound.
+struct settings_loan {
+    bool is_made;
+    struct settings previous;
+};
+struct settings_loan settings_lend(const struct member *member);
+void settings_take_back(const struct settings_loan *loan);
