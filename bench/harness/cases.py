@@ -1,0 +1,176 @@
+"""Every case, its size and its target. Sizes keep the whole run under five minutes on two cores.
+
+{steps[N]} is the number of steps of work that take N nanoseconds on this machine. {rate} is the arrival rate that loads
+the hashtag service to HASHTAG_LOAD.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from model import Case, Row, Section, Side, Target
+
+HASHTAG_LOAD = 0.7
+HASHTAG = "examples/hashtag --values --requests 1500"
+
+LIBGOMP, LIBOMP, LIBULMT = (Side(name, name) for name in ("libgomp", "libomp", "libulmt"))
+RUNTIMES = (LIBGOMP, LIBOMP, LIBULMT)
+WITH_HOT_TEAMS = (LIBGOMP, replace(LIBOMP, env={"KMP_HOT_TEAMS_MAX_LEVEL": "2"}), LIBULMT)
+PEERS = (LIBGOMP.name, LIBOMP.name)
+UNITS = {"ms": "ms", "us": "µs", "ns": "ns", "ns_per_task": "ns a task", "median_us": "µs", "added_mb": "MB"}
+
+
+def faster(factor: float, *against: str) -> Target:
+    return Target("faster", factor, against or PEERS)
+
+
+def within(percent: float, *against: str) -> Target:
+    return Target("within", percent, against or PEERS)
+
+
+def case(name: str, title: str, command: str, metric: str, target: Target | None, headline: bool = False) -> Case:
+    """The usual kind: one figure on all three runtimes."""
+    return Case(name, command, RUNTIMES, (Row(title, metric, UNITS[metric], target, headline),))
+
+
+def variant(base: Case, suffix: str, target: Target | None = None) -> Case:
+    row = base.rows[0]
+    rows = (replace(row, target=target or row.target, headline=False),)
+    return replace(base, name=f"{base.name}-{suffix}", rows=rows, run_share=0.6)
+
+
+def untied(tied: Case) -> Case:
+    program, arguments = tied.command.split(" ", 1)
+    return replace(variant(tied, "untied"), command=f"{program}_untied {arguments}")
+
+
+def crowded(base: Case) -> Case:
+    return replace(variant(base, "crowded", within(10, "libgomp")), sides=(LIBGOMP, LIBULMT), threads_per_core=4)
+
+
+def beside_busy(base: Case) -> Case:
+    return replace(variant(base, "busy", within(10, "libgomp")), sides=(LIBGOMP, LIBULMT), beside_busy_process=True)
+
+
+def urgent_behind(library: str) -> Case:
+    command = f"examples/urgent_delay --values --samples 40 --background {library}"
+    title = f"Urgent task's start behind tasks in `{library}`"
+    return replace(case(f"urgent-{library}", title, command, "median_us", Target("at most", 1000)), run_share=0.6)
+
+
+def nested(base: Case) -> Case:
+    return replace(base, sides=WITH_HOT_TEAMS)
+
+
+def feature_cost(name: str, title: str, mode: str, off: dict[str, str], on: dict[str, str], percent: float) -> Case:
+    sides = (Side("off", env=off), Side("on", env=on))
+    row = Row(title, "ns_per_task", "ns a task", within(percent, "off"))
+    return Case(name, f"bench/tree {mode} 150000 {{steps[1000]}} 1", sides, (row,), run_share=3)
+
+
+def startup(kind: str, title: str) -> Case:
+    row = Row(title, "ms", "ms", Target("adds", 1, ("off",)))
+    return Case(f"startup-{kind}", f"bench/startup {kind} 40", (Side("off", "libgomp"), Side("on")), (row,))
+
+
+def memory(shape: str, title: str) -> Case:
+    row = Row(title, "added_mb", "MB", Target("at most", 64))
+    return Case(f"memory-{shape}", f"bench/producer {shape} 10000000 {{steps[250]}}", (LIBULMT,), (row,), run_share=0)
+
+
+def growth(name: str, title: str, *shapes: tuple[int, int, int]) -> Case:
+    """Each shape is (threads, tasks, priorities)."""
+    sides = tuple(
+        Side(side, env={"OMP_NUM_THREADS": str(threads)}, arguments=f"{tasks} 0 {priorities}")
+        for side, (threads, tasks, priorities) in zip(("fewer", "more"), shapes)
+    )
+    row = Row(title, "instructions", "a task", within(10, "fewer"))
+    return Case(f"instructions-{name}", "bench/tree plain", sides, (row,), run_share=0, counts_instructions=True)
+
+
+# fmt: off
+FINE = [
+    case("fib", "Fibonacci, no cut-off", "bench/fib 28 1", "ns_per_task", faster(15), headline=True),
+    case("nqueens", "N-queens, a task per placement", "bench/nqueens 12 12", "ms", faster(4), headline=True),
+    case("producer", "One producer, 0.25 µs tasks", "bench/producer independent 400000 {steps[250]}", "ns_per_task",
+         faster(1.5), headline=True),
+    case("wavefront", "Dependence wavefront, 0.25 µs tasks", "bench/wavefront 400 {steps[250]}", "ns_per_task",
+         faster(2.5), headline=True),
+    case("unbalanced", "Unbalanced tree, 0.25 µs tasks", "bench/unbalanced 10000 {steps[250]}", "ms", None),
+    case("sort-fine", "Merge sort, cut-off at 64 keys", "bench/sort 500000 64", "ms", None),
+]
+COARSE = [
+    case("fib-cutoff", "Fibonacci with a cut-off", "bench/fib 39 25", "ms", within(2)),
+    case("nqueens-cutoff", "N-queens with a cut-off", "bench/nqueens 14 3", "ms", within(2)),
+    case("sort", "Merge sort", "bench/sort 3000000 4096", "ms", within(2)),
+    case("sparse-lu", "Sparse LU", "bench/sparse_lu 32 48", "ms", within(2)),
+    case("strassen", "Strassen", "bench/strassen 1024 64", "ms", within(2)),
+    case("salesman", "Branch and bound", "bench/salesman 16 3", "ms", within(2)),
+    case("taskloop", "Taskloop, 32 µs tasks", "bench/taskloop 100 256 {steps[125]}", "ms", within(2)),
+    case("cholesky", "Tiled Cholesky with priorities", "bench/cholesky 16 96", "ms", within(2), headline=True),
+]
+SYNCHRONISATION = [
+    case("region", "Empty region", "bench/sync region 0.1", "ns", within(10, "libgomp"), headline=True),
+    case("barrier", "Barrier", "bench/sync barrier 0.1", "ns", faster(2, "libgomp"), headline=True),
+    case("critical", "Contended critical section", "bench/sync critical 0.1", "ns", within(10, "libgomp")),
+    case("lock", "Uncontended lock and unlock", "bench/sync lock 0.1", "ns", within(25, "libgomp")),
+]
+LATENCY = [
+    case("urgent", "Urgent task's start behind 5 ms tasks", "examples/urgent_delay --values --samples 80", "median_us",
+         faster(100, "libgomp"), headline=True),
+    *map(urgent_behind, ("malloc", "fprintf", "libm", "memcpy")),
+    Case("hashtag", f"{HASHTAG} --rate {{rate}}", RUNTIMES, (
+        Row(f"Hashtag at {HASHTAG_LOAD:.0%} load, top priority's mean", "priority3_mean_us", "µs",
+            faster(1.6, "libgomp"), headline=True),
+        Row("Hashtag, top priority's 99th percentile", "priority3_p99_us", "µs"),
+        Row("Hashtag, lowest priority's mean", "priority1_mean_us", "µs"),
+        Row("Hashtag, whole run", "seconds", "s", within(1, "libgomp")),
+    )),
+    case("overlap", "Taskwait beside 100 ms of other work", "bench/overlap {steps[2000000]}", "ms",
+         faster(1.4, "libgomp")),
+]
+NESTED = [
+    nested(case("nested-regions", "Nested regions, 2 by 4", "bench/nested_regions 0.15", "us", faster(10, "libomp"),
+                headline=True)),
+    nested(case("nested-fftw", "FFTW plans in a parallel loop", "bench/nested_fftw 64 500", "ms",
+                faster(2, "libgomp"))),
+    nested(case("nested-lu", "LU with a spin barrier in its panel", "bench/nested_lu 16 48", "ms", faster(1))),
+    Case("nested-uneven", "bench/nested_uneven 10 {steps[20000]}", WITH_HOT_TEAMS, (
+        Row("Uneven inner loops", "ms", "ms"),
+        Row("Uneven inner loops, use of the cores", "busy_percent", "%", Target("at least", 90)),
+    )),
+]
+COSTS = [
+    feature_cost("armed", "Preemption armed, 1 µs tasks", "armed", {"ULMT_PREEMPT": "off"}, {}, 1),
+    feature_cost("statistics", "`ULMT_STATS`, 1 µs tasks", "plain", {}, {"ULMT_STATS": "statistics.json"}, 10),
+    feature_cost("trace", "`ULMT_TRACE`, 1 µs tasks", "plain", {}, {"ULMT_TRACE": "trace.json"}, 15),
+    startup("plain", "The preload, in a process without OpenMP"),
+    startup("openmp", "The preload, in a process with one task"),
+]
+MEMORY = [
+    memory("independent", "10 million independent tasks"),
+    memory("chain", "10 million tasks in one chain"),
+]
+GROWTH = [
+    growth("threads", "2 and 64 threads", (2, 100000, 1), (64, 100000, 1)),
+    growth("priorities", "10 and 1,000 priorities", (2, 50000, 10), (2, 50000, 1000)),
+    growth("tasks", "100,000 and 1,000,000 tasks", (2, 100000, 1), (2, 1000000, 1)),
+]
+# fmt: on
+
+CONTESTED = [*FINE[:4], *(c for c in COARSE if c.name in ("sort", "taskloop", "cholesky")), *SYNCHRONISATION[:3]]
+
+SECTIONS = [
+    Section("Small tasks", FINE),
+    Section("Coarse tasks", COARSE),
+    Section("Untied tasks", [untied(c) for c in FINE + COARSE]),
+    Section("Regions, barriers and locks", SYNCHRONISATION),
+    Section("Priorities and waiting", LATENCY),
+    Section("Nested regions", NESTED),
+    Section("Four threads on each core", [crowded(c) for c in CONTESTED]),
+    Section("Beside a busy process", [beside_busy(c) for c in CONTESTED]),
+    Section("What libulmt's features cost", COSTS),
+    Section("Memory above the program's own", MEMORY),
+    Section("Instructions as the program grows", GROWTH),
+]
+CASES = [c for section in SECTIONS for c in section.cases]

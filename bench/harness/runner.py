@@ -1,0 +1,140 @@
+"""Runs the programs on each runtime, and collects what they print."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from cases import HASHTAG, HASHTAG_LOAD, LIBGOMP, LIBOMP, LIBULMT
+from machine import BenchError
+from model import Case, Sample, Side, Values
+
+TIMEOUT_SECONDS = 60
+FOREIGN_SETTINGS = ("OMP_", "GOMP_", "KMP_", "ULMT_", "LD_PRELOAD")
+# Valgrind runs one thread at a time, so a spinning thread would count the others' turns as its own instructions.
+COUNTING_SETTINGS = {"OMP_WAIT_POLICY": "passive"}
+COUNTER = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--fair-sched=yes", "--cachegrind-out-file=counts"]
+BASELINE_TASKS = 2000
+
+
+class RunError(BenchError):
+    """One run gave no figures."""
+
+
+def parse_values(output: str) -> Values:
+    return {name: float(value) for name, value in re.findall(r"^(\w+) (\S+)$", output, re.MULTILINE)}
+
+
+@contextlib.contextmanager
+def busy_process() -> Iterator[None]:
+    """Keep one core busy. The loop also ends by itself should we be killed."""
+    with subprocess.Popen(["sh", "-c", f"while kill -0 {os.getpid()} 2>/dev/null; do :; done"]) as process:
+        try:
+            yield
+        finally:
+            process.kill()
+
+
+class Runner:
+    def __init__(self, build: Path, scratch: Path, cores: int, libomp: Path | None) -> None:
+        self.build, self.scratch, self.cores = build, scratch, cores
+        self.messages: dict[str, str] = {}  # each distinct line that libulmt printed, and the first program it ran
+        # The loader splits its variables at spaces and colons, which the build directory's name may have.
+        (scratch / "libulmt.so").symlink_to(build / "libulmt.so")
+        self.runtimes: dict[str, Mapping[str, str]] = {"libgomp": {}, "libulmt": {"LD_PRELOAD": f"{scratch}/libulmt.so"}}
+        if libomp:
+            (scratch / "libomp").mkdir()
+            (scratch / "libomp/libgomp.so.1").symlink_to(libomp)
+            self.runtimes["libomp"] = {"LD_LIBRARY_PATH": f"{scratch}/libomp"}
+
+    def execute(
+        self, command: str, side: Side, threads: int, tool: Sequence[str] = ()
+    ) -> subprocess.CompletedProcess[str]:
+        program, *arguments = f"{command} {side.arguments}".split()
+        env = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_SETTINGS)}
+        settings = {"OMP_NUM_THREADS": threads, "OMP_MAX_TASK_PRIORITY": 1000, **self.runtimes[side.runtime], **side.env}
+        # Set by env, so that timeout itself runs without the preload.
+        wrapper = ["timeout", "--foreground", "--kill-after=5", str(TIMEOUT_SECONDS), "env"]
+        wrapper += [f"{name}={value}" for name, value in settings.items()]
+        line = [*wrapper, *tool, str(self.build / program), *arguments]
+        done = subprocess.run(line, cwd=self.scratch, env=env, capture_output=True, text=True, check=False)
+        if done.returncode == 124:
+            raise RunError(f"{program} took over {TIMEOUT_SECONDS} s")
+        if done.returncode != 0:
+            last_words = done.stderr.strip().rpartition("\n")[2]
+            raise RunError(f"{program} ended with status {done.returncode} {last_words}".strip())
+        for message in re.findall(r"^(?:lib)?ulmt\b.*", done.stderr, re.MULTILINE):
+            self.messages.setdefault(message, program)
+        if re.search(r"stand(s|ing) down", done.stderr):
+            raise RunError(f"libulmt stood down in {program}")
+        return done
+
+    def check_runtimes(self) -> None:
+        """A preload or a search path that has no effect would compare libgomp with itself."""
+        probe = "bench/fib 10 1"
+        self.execute(probe, replace(LIBULMT, env={"ULMT_STATS": "probe.json"}), self.cores)
+        statistics = self.scratch / "probe.json"
+        if not statistics.exists() or not json.loads(statistics.read_text()).get("tasks"):
+            raise BenchError(f"{self.build}/libulmt.so ran no tasks when preloaded")
+        if "libomp" in self.runtimes:
+            banner = self.execute(probe, replace(LIBOMP, env={"KMP_VERSION": "1"}), self.cores).stderr
+            if "OMP version" not in banner:
+                raise BenchError("LLVM's libomp was not loaded in place of libgomp")
+
+    @cached_property
+    def steps_per_us(self) -> float:
+        return parse_values(self.execute("bench/calibrate", LIBGOMP, 1).stdout)["steps_per_us"]
+
+    @cached_property
+    def hashtag_rate(self) -> float:
+        return parse_values(self.execute(f"{HASHTAG} --load {HASHTAG_LOAD}", LIBGOMP, self.cores).stdout)["rate"]
+
+    def calibrated(self, command: str) -> str:
+        command = re.sub(r"\{steps\[(\d+)]}", lambda ns: str(round(int(ns[1]) * self.steps_per_us / 1000)), command)
+        return re.sub(r"\{rate}", lambda _: str(self.hashtag_rate), command)
+
+    def count_instructions(self, command: str, side: Side) -> Values:
+        """Count a run of few tasks too, and subtract it: that leaves out the start of the process and the team."""
+        tasks, rest = side.arguments.split(" ", 1)
+        counts = []
+        for size in (BASELINE_TASKS, int(tasks)):
+            sized = replace(side, arguments=f"{size} {rest}", env={**side.env, **COUNTING_SETTINGS})
+            self.execute(command, sized, self.cores, COUNTER)
+            counts.append(int((self.scratch / "counts").read_text().rpartition("summary:")[2].split()[0]))
+        return {"instructions": (counts[1] - counts[0]) / (int(tasks) - BASELINE_TASKS)}
+
+    def obstacle(self, case: Case) -> str:
+        """Why the case cannot run here, if it cannot."""
+        program = case.command.split()[0]
+        if not (self.build / program).exists():
+            return f"{program} is not built"
+        return "valgrind is not installed" if case.counts_instructions and not shutil.which("valgrind") else ""
+
+    def run_once(self, case: Case, command: str, side: Side) -> Values:
+        if case.counts_instructions:
+            return self.count_instructions(command, side)
+        return parse_values(self.execute(command, side, self.cores * case.threads_per_core).stdout)
+
+    def measure(self, case: Case, runs: int, progress: Callable[[], None]) -> dict[str, Sample]:
+        """The sides take turns, and a different one goes first in each round, so that drift hits all alike."""
+        command = self.calibrated(case.command)
+        sides = [side for side in case.sides if side.runtime in self.runtimes]
+        samples = {side.name: Sample() for side in sides}
+        with busy_process() if case.beside_busy_process else contextlib.nullcontext():
+            for _ in range(max(1, round(runs * case.run_share))):
+                for side in [side for side in sides if not samples[side.name].failure]:
+                    try:
+                        samples[side.name].runs.append(self.run_once(case, command, side))
+                    except RunError as error:
+                        samples[side.name].failure = str(error)
+                sides = sides[1:] + sides[:1]
+                progress()
+        return samples

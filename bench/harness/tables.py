@@ -1,0 +1,97 @@
+"""Figures as Markdown tables, padded so that they read as well in a terminal."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+
+from model import Line, Section
+from results import Results
+
+
+def number(value: float) -> str:
+    """Three significant digits, without an exponent."""
+    if value == 0:
+        return "0"
+    decimals = 2 - math.floor(math.log10(abs(float(f"{value:.3g}"))))
+    return f"{round(value, decimals):,.{max(decimals, 0)}f}"
+
+
+def times(ratio: float | None) -> str:
+    return "" if ratio is None else f"{number(ratio)}x"
+
+
+def figure_cell(line: Line, side: str) -> str:
+    figure = line.figure(side)
+    if not figure:
+        return "failed" if side in line.samples else "not run"
+    if len(line.samples[side].runs) == 1 or figure.median == 0:
+        return number(figure.median)
+    return f"{number(figure.median)} ±{figure.spread / figure.median:.0%}"
+
+
+def side_name(against: Sequence[str]) -> str:
+    return against[0] if len(against) == 1 else "best peer"
+
+
+def result_cell(line: Line) -> str:
+    """The comparison in the terms of the target; without a relative one, the speed-up over the best peer."""
+    target = line.row.target
+    against = target.against if target else ()
+    reference, subject = line.reference(against), line.subject
+    if not reference or not subject or (target and target.kind == "at least"):
+        return ""
+    if target and target.kind == "within":
+        return f"{subject.median / reference.median - 1:+.1%}"
+    if target and target.kind == "adds":
+        return f"{subject.median - reference.median:+.2f} {line.row.unit}"
+    return times(line.speed_up(against))
+
+
+def target_cell(line: Line) -> str:
+    target, unit = line.row.target, line.row.unit
+    if not target:
+        return ""
+    wordings = {
+        "faster": f"{target.bound:g}x {side_name(target.against)}",
+        "within": f"at most +{target.bound:g}% on {side_name(target.against)}",
+        "adds": f"at most +{target.bound:g} {unit}",
+    }
+    return wordings.get(target.kind, f"{target.kind} {target.bound:,g} {unit}")
+
+
+def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: range) -> str:
+    cells = [header, *rows]
+    widths = [max(3, *map(len, column)) for column in zip(*cells)]
+    cells.insert(1, ["-" * (width - 1) + (":" if i in numeric else "-") for i, width in enumerate(widths)])
+    padded = ([c.rjust(w) if i in numeric else c.ljust(w) for i, (c, w) in enumerate(zip(r, widths))] for r in cells)
+    return "\n".join(f"| {' | '.join(row)} |" for row in padded)
+
+
+def section_table(lines: Sequence[Line]) -> str:
+    sides = [side.name for side in lines[0].case.sides]
+    rows = [
+        [line.row.title, f"`{line.case.name}`", line.row.unit]
+        + [figure_cell(line, side) for side in sides]
+        + [result_cell(line), target_cell(line), line.verdict()]
+        for line in lines
+    ]
+    return markdown(["Work", "Case", "Unit", *sides, "Result", "Target", "Verdict"], rows, range(3, 4 + len(sides)))
+
+
+def full_report(results: Results, sections: Iterable[Section]) -> str:
+    filled = [(title, lines) for title, cases in sections if (lines := results.lines(cases))]
+    verdicts = [line.verdict() for _, lines in filled for line in lines if line.row.target]
+    opening = f"Measured on {results.hardware}. Targets met: {verdicts.count('met')} of {len(verdicts)}."
+    return "\n\n".join([opening, *(f"### {title}\n\n{section_table(lines)}" for title, lines in filled)])
+
+
+def headline_table(lines: Sequence[Line]) -> str:
+    sides = [side.name for side in lines[0].case.sides]
+
+    def median_cell(line: Line, side: str) -> str:
+        figure = line.figure(side)
+        return f"{number(figure.median)} {line.row.unit}" if figure else figure_cell(line, side)
+
+    rows = [[line.row.title, *(median_cell(line, side) for side in sides), times(line.speed_up())] for line in lines]
+    return markdown(["Work", *sides, "Speed-up over the best peer"], rows, range(1, 2 + len(sides)))

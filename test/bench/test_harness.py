@@ -1,0 +1,118 @@
+"""The benchmark harness's verdicts, tables, chart and command line, on made-up figures."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from xml.etree import ElementTree
+
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "bench/harness"))
+
+import docs  # noqa: E402
+import results  # noqa: E402
+from cases import CASES, RUNTIMES, faster, within  # noqa: E402
+from machine import BenchError  # noqa: E402
+from model import Case, Line, Row, Sample, Target  # noqa: E402
+from tables import figure_cell, number, result_cell  # noqa: E402
+
+
+def line(target: Target, **times: list[float]) -> Line:
+    row = Row("Work", "ms", "ms", target)
+    samples = {side: Sample([{"ms": value} for value in values]) for side, values in times.items()}
+    return Line(Case("case", "program", RUNTIMES, (row,)), row, samples)
+
+
+def complete_results() -> results.Results:
+    made_up = results.Results("a <made-up> & odd machine")
+    for case in CASES:
+        made_up.samples[case.name] = {
+            side.name: Sample([{row.metric: 30 / (1 + position) for row in case.rows}])
+            for position, side in enumerate(case.sides)
+        }
+    return made_up
+
+
+class Verdicts(unittest.TestCase):
+    def test_each_kind_of_target_on_both_sides_of_its_bound(self) -> None:
+        for target, good, bad in [
+            (faster(4), 20, 21),
+            (faster(4, "libgomp"), 25, 26),
+            (within(10), 87, 89),
+            (Target("adds", 1, ("libgomp",)), 101, 102),
+            (Target("at most", 64), 64, 65),
+            (Target("at least", 90), 90, 89),
+        ]:
+            with self.subTest(target):
+                self.assertEqual(line(target, libgomp=[100], libomp=[80], libulmt=[good]).verdict(), "met")
+                self.assertEqual(line(target, libgomp=[100], libomp=[80], libulmt=[bad]).verdict(), "missed")
+
+    def test_the_median_decides_and_a_narrow_miss_is_still_a_miss(self) -> None:
+        narrow = line(within(2), libgomp=[100, 100, 100], libulmt=[95, 103, 115])
+        self.assertEqual(figure_cell(narrow, "libulmt"), "103 ±5%")
+        self.assertEqual((result_cell(narrow), narrow.verdict()), ("+3.0%", "missed, within the spread"))
+
+    def test_one_failure_voids_a_side(self) -> None:
+        failed = line(faster(2), libgomp=[100], libulmt=[1, 1])
+        failed.samples["libulmt"].failure = "wrong result"
+        cells = [figure_cell(failed, "libomp"), figure_cell(failed, "libulmt"), failed.verdict()]
+        self.assertEqual(cells, ["not run", "failed", "not measured"])
+
+    def test_numbers_keep_three_digits(self) -> None:
+        self.assertEqual([number(n) for n in (0, 0.01234, 9.996, 23456)], ["0", "0.0123", "10.0", "23,500"])
+
+
+class Files(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.root = Path(scratch.name)
+        (self.root / "docs").mkdir()
+        self.page = f"before\n{docs.BEGIN}\nstale\n{docs.END}\nafter\n"
+        for name in (docs.README, docs.MANUAL):
+            (self.root / name).write_text(self.page)
+
+    def test_docs_change_only_between_the_markers(self) -> None:
+        docs.write(self.root, complete_results())
+        for name in (docs.README, docs.MANUAL):
+            text = (self.root / name).read_text(encoding="utf-8")
+            self.assertRegex(text, rf"(?s)\Abefore\n{docs.BEGIN}\n.*Fibonacci.* 1\.50x .*{docs.END}\nafter\n\Z")
+            self.assertNotIn("stale", text)
+        labels = list(ElementTree.parse(self.root / docs.CHART).getroot().itertext())
+        self.assertIn("a <made-up> & odd machine", labels)
+        self.assertIn("3.00x", labels)
+
+    def test_docs_stay_untouched_without_every_case_or_a_marker(self) -> None:
+        with self.assertRaisesRegex(BenchError, "every case"):
+            docs.write(self.root, results.Results("a machine"))
+        (self.root / docs.MANUAL).write_text(docs.BEGIN)
+        with self.assertRaisesRegex(BenchError, "markers"):
+            docs.write(self.root, complete_results())
+        self.assertEqual((self.root / docs.README).read_text(), self.page)
+
+    def test_results_survive_saving_and_foreign_files_are_refused(self) -> None:
+        path = self.root / "results.json"
+        complete_results().save(path)
+        self.assertEqual(results.load(path), complete_results())
+        for content in ("", "[]", "{}", path.read_text().replace('"version": 1', '"version": 2')):
+            path.write_text(content)
+            self.assertRaises(BenchError, results.load, path)
+
+    def test_bad_arguments_get_one_line(self) -> None:
+        for arguments, cause in [
+            (["--only", "("], "no regular expression"),
+            (["--only", "nonesuch"], "matches no case"),
+            (["--runs", "0"], "--runs"),
+            (["--build", "docs"], "docs has no libulmt.so"),
+        ]:
+            command = [str(ROOT / "scripts/bench.sh"), *arguments]
+            done = subprocess.run(command, cwd=self.root, capture_output=True, text=True, check=False)
+            self.assertEqual(done.returncode, 1)
+            self.assertRegex(done.stderr, rf"\Abench.sh: .*{cause}.*\n\Z")
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,78 @@
+"""The hashtag example with users' files and flags. usage: test_hashtag.py PROGRAM"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+PROGRAM = sys.argv.pop(1)
+POSTS = "#Rain again, #rain\n\nno tag, not even a#b or #\n#café and #rain #late_1\n".encode()
+
+
+def hashtag(*arguments: str) -> subprocess.CompletedProcess[str]:
+    env = os.environ | {"OMP_NUM_THREADS": "2", "OMP_MAX_TASK_PRIORITY": "3"}
+    command = [PROGRAM, "--values", "--requests", "20", "--rate", "1e6", *arguments]
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=100, check=False)
+
+
+class Hashtag(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.path = Path(scratch.name) / "my posts.txt"
+
+    def file_with(self, content: bytes) -> str:
+        self.path.write_bytes(content)
+        return str(self.path)
+
+    def findings(self, content: bytes) -> list[int]:
+        done = hashtag(self.file_with(content))
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+        values = dict(line.split() for line in done.stdout.splitlines())
+        return [int(values[name]) for name in ("posts", "tags", "mentions", "checksum")]
+
+    def assert_refused(self, status: int, cause: str, *arguments: str) -> None:
+        done = hashtag(*arguments)
+        self.assertEqual((done.returncode, done.stdout), (status, ""))
+        self.assertRegex(done.stderr, rf"\Ahashtag: .*{cause}.*\n\Z")
+
+    def test_posts_and_tags_are_counted(self) -> None:
+        self.assertEqual(self.findings(POSTS)[:3], [3, 3, 4])
+
+    def test_the_checksum_depends_on_the_text(self) -> None:
+        self.assertNotEqual(self.findings(POSTS), self.findings(POSTS.replace(b"again", b"today")))
+
+    def test_line_ends_and_a_byte_order_mark_change_nothing(self) -> None:
+        first_tag_counts = b"#first\n" + POSTS
+        for content in (first_tag_counts.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf" + first_tag_counts):
+            self.assertEqual(self.findings(content), self.findings(first_tag_counts))
+        self.assertEqual(self.findings(POSTS.rstrip()), self.findings(POSTS))
+
+    def test_very_long_lines_and_tags_stay_whole(self) -> None:
+        many_tags = b" ".join(b"#t%d #same" % i for i in range(100_000))
+        long_tags = b"#" + b"x" * 1_000_000 + b"a #" + b"x" * 1_000_000 + b"b"
+        self.assertEqual(self.findings(many_tags + b"\n" + long_tags)[:3], [2, 100_003, 100_003])
+
+    def test_unusable_files(self) -> None:
+        self.assert_refused(1, "my posts.txt: No such file", str(self.path))
+        self.assert_refused(1, "Is a directory", str(self.path.parent))
+        self.assert_refused(1, "my posts.txt is empty", self.file_with(b""))
+        self.assert_refused(1, "no #hashtags", self.file_with(b"\xef\xbb\xbf"))
+        self.assert_refused(1, "no #hashtags", self.file_with(b"plain\n\r\n"))
+        self.assert_refused(1, "UTF-16", self.file_with("#rain\n".encode("utf-16")))
+
+    def test_bad_flags(self) -> None:
+        self.assert_refused(2, "unknown argument '--fast'", "--fast")
+        self.assert_refused(2, "unknown argument 'second'", "first", "second")
+        self.assert_refused(2, "--rate needs a value", "--rate")
+        for flag in ("--rate", "--load", "--requests", "--posts"):
+            for value in ("0", "-1", "", "nan", "3x", "9" * 30):
+                self.assert_refused(2, f"{flag} must be .* not '{value}'", flag, value)
+
+
+if __name__ == "__main__":
+    unittest.main()
