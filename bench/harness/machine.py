@@ -38,7 +38,8 @@ def llvm_version(libomp: Path) -> int:
 def find_libomp() -> Path | None:
     """The newest one installed."""
     patterns = ("lib/llvm-*/lib/libomp.so.5", "lib*/libomp.so")
-    return max((path for p in patterns for path in Path("/usr").glob(p)), key=llvm_version, default=None)
+    found = [path for pattern in patterns for path in Path("/usr").glob(pattern)]
+    return max(found, key=llvm_version) if found else None
 
 
 def describe(cores: int, libomp: Path | None) -> str:

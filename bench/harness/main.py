@@ -12,7 +12,6 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-import docs
 import machine
 import results as store
 from cases import CASES, SECTIONS
@@ -20,6 +19,8 @@ from machine import BenchError
 from model import Case, Section
 from runner import Runner
 from tables import full_report
+
+import docs
 
 ROOT = Path(__file__).resolve().parents[2]
 

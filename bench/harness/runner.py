@@ -49,7 +49,10 @@ class Runner:
         self.messages: dict[str, str] = {}  # each distinct line that libulmt printed, and the first program it ran
         # The loader splits its variables at spaces and colons, which the build directory's name may have.
         (scratch / "libulmt.so").symlink_to(build / "libulmt.so")
-        self.runtimes: dict[str, Mapping[str, str]] = {"libgomp": {}, "libulmt": {"LD_PRELOAD": f"{scratch}/libulmt.so"}}
+        self.runtimes: dict[str, Mapping[str, str]] = {
+            "libgomp": {},
+            "libulmt": {"LD_PRELOAD": f"{scratch}/libulmt.so"},
+        }
         if libomp:
             (scratch / "libomp").mkdir()
             (scratch / "libomp/libgomp.so.1").symlink_to(libomp)
@@ -60,7 +63,12 @@ class Runner:
     ) -> subprocess.CompletedProcess[str]:
         program, *arguments = f"{command} {side.arguments}".split()
         env = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_SETTINGS)}
-        settings = {"OMP_NUM_THREADS": threads, "OMP_MAX_TASK_PRIORITY": 1000, **self.runtimes[side.runtime], **side.env}
+        settings = {
+            "OMP_NUM_THREADS": threads,
+            "OMP_MAX_TASK_PRIORITY": 1000,
+            **self.runtimes[side.runtime],
+            **side.env,
+        }
         # Set by env, so that timeout itself runs without the preload.
         wrapper = ["timeout", "--foreground", "--kill-after=5", str(TIMEOUT_SECONDS), "env"]
         wrapper += [f"{name}={value}" for name, value in settings.items()]

@@ -2,7 +2,7 @@
 #include "kernel.h"
 #include "support/tiles.h"
 
-enum { LOOK_AHEAD_PRIORITY = 1, PANEL_PRIORITY = 2 };
+enum { PANEL_PRIORITY = 2 }; /* updates of the next panel have 1, and the rest 0 */
 
 static struct tiled_matrix matrix;
 
@@ -17,8 +17,7 @@ static void create_step(int k)
         tile_solve(left, diagonal, matrix.width);
         for (int j = k + 1; j <= i; j++) {
             double *target = tile_at(&matrix, i, j), *mirror = tile_at(&matrix, j, k);
-            int priority = j == k + 1 ? LOOK_AHEAD_PRIORITY : 0;
-#pragma omp task depend(in : *left, *mirror) depend(inout : *target) priority(priority) TIEDNESS
+#pragma omp task depend(in : *left, *mirror) depend(inout : *target) priority(j == k + 1) TIEDNESS
             tile_update(target, left, mirror, matrix.width);
         }
     }

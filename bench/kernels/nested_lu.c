@@ -8,7 +8,8 @@
 
 #include "kernel.h"
 
-enum { PANEL_THREADS = 2, LOOK_AHEAD_PRIORITY = 1, PANEL_PRIORITY = 2 };
+enum { PANEL_THREADS = 2 };
+enum { PANEL_PRIORITY = 2 }; /* the update of the next panel has 1, and the rest 0 */
 
 struct panel_team {
     atomic_long arrivals;
@@ -96,8 +97,7 @@ static void create_step(long first)
     }
     for (long block = first + width; block < order; block += width) {
         double *target = column_at(block);
-        int priority = block == first + width ? LOOK_AHEAD_PRIORITY : 0;
-#pragma omp task depend(in : *column_at(first)) depend(inout : *target) priority(priority)
+#pragma omp task depend(in : *column_at(first)) depend(inout : *target) priority(block == first + width)
         for (long j = 0; j < width; j++)
             apply_panel(first, target + j * order);
     }

@@ -50,7 +50,7 @@ static void search(const struct path *path)
         offer_tour(path);
     for (unsigned open = ~path->visited & ((1U << cities) - 1); open; open &= open - 1) {
         struct path next = extend(*path, __builtin_ctz(open));
-        if (path->cities > task_depth) {
+        if (path->cities > task_depth) { // NOLINT(bugprone-branch-clone): the pragma differs
             search(&next);
         } else {
 #pragma omp task TIEDNESS

@@ -72,7 +72,7 @@ static void sort(uint32_t *keys, uint32_t *copy, long count)
         insertion_sort(keys, count);
         return;
     }
-    if (count <= cutoff) {
+    if (count <= cutoff) { // NOLINT(bugprone-branch-clone): the pragmas differ
         sort(copy, keys, half);
         sort(copy + half, keys + half, count - half);
     } else {

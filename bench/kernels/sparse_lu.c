@@ -49,6 +49,7 @@ static void update(double **block, const double *left, const double *above)
 static void factor_step(long k)
 {
     double *diagonal = *block_at(k, k);
+    verify(diagonal);
     eliminate(diagonal, diagonal);
     for (long i = k + 1; i < blocks; i++) {
         if (*block_at(k, i)) {
@@ -76,11 +77,14 @@ static void factor_step(long k)
 static void fill_matrix(void)
 {
     matrix = allocate(blocks * blocks, sizeof *matrix);
-    for (long i = 0; i < blocks * blocks; i++)
-        if (labs(i / blocks - i % blocks) <= 1 || scramble(i) % 10 == 0)
-            matrix[i] = random_reals(width * width, i);
-    for (long i = 0; i < blocks * width; i++)
-        (*block_at(i / width, i / width))[i % width * (width + 1)] += (double)(blocks * width);
+    for (long i = 0; i < blocks * blocks; i++) {
+        long from_diagonal = labs(i / blocks - i % blocks);
+        if (from_diagonal > 1 && scramble(i) % 10 != 0)
+            continue;
+        matrix[i] = random_reals(width * width, i);
+        for (long j = 0; from_diagonal == 0 && j < width; j++)
+            matrix[i][j * width + j] += (double)(blocks * width);
+    }
 }
 
 enum part { WHOLE, UPPER, UNIT_LOWER };

@@ -3,12 +3,15 @@
 
 enum { ITEMS = 16384 };
 
+static int grain;
+static uint32_t values[ITEMS];
+
 int main(int argc, char **argv)
 {
     expect_arguments(argc, 3, "SWEEPS GRAINSIZE STEPS");
-    int sweeps = parse_integer("SWEEPS", argv[1], 1, INT_MAX), grain = parse_integer("GRAINSIZE", argv[2], 1, ITEMS);
+    int sweeps = parse_integer("SWEEPS", argv[1], 1, INT_MAX);
+    grain = parse_integer("GRAINSIZE", argv[2], 1, ITEMS);
     int steps = parse_integer("STEPS", argv[3], 0, INT_MAX);
-    static uint32_t values[ITEMS];
     for (int i = 0; i < ITEMS; i++)
         values[i] = i;
 

@@ -45,7 +45,7 @@ static void broadcast_panel(int k)
     for (MPI_Test(&request, &done, MPI_STATUS_IGNORE); !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
 #pragma omp taskyield
     }
-}
+} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test has completed the request
 
 static void create_updates(int k, int j)
 {

@@ -12,12 +12,13 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "bench/harness"))
 
-import docs  # noqa: E402
 import results  # noqa: E402
 from cases import CASES, RUNTIMES, faster, within  # noqa: E402
 from machine import BenchError  # noqa: E402
 from model import Case, Line, Row, Sample, Target  # noqa: E402
 from tables import figure_cell, number, result_cell  # noqa: E402
+
+import docs  # noqa: E402
 
 
 def line(target: Target, **times: list[float]) -> Line:

@@ -54,7 +54,9 @@ class Cholesky(unittest.TestCase):
             output = mpirun(*exports, PROGRAM, "--tiles", str(TILES), "--width", "48")
             statistics = {path.name: json.loads(path.read_text()) for path in Path(scratch).iterdir()}
 
-        reports = re.findall(rf"^rank (\d+) of .* residual (\S+), {threads} threads on CPUs (.*)$", output, re.MULTILINE)
+        reports = re.findall(
+            rf"^rank (\d+) of .* residual (\S+), {threads} threads on CPUs (.*)$", output, re.MULTILINE
+        )
         self.assertEqual(len(reports), RANKS, output)
         self.assertEqual(sorted(statistics), [f"rank{rank}.json" for rank in range(RANKS)])
         for rank, residual, cpus in reports:
