@@ -36,7 +36,7 @@ def case(name: str, title: str, command: str, metric: str, target: Target | None
 def variant(base: Case, suffix: str, target: Target | None = None) -> Case:
     row = base.rows[0]
     rows = (replace(row, target=target or row.target, headline=False),)
-    return replace(base, name=f"{base.name}-{suffix}", rows=rows, run_share=0.6)
+    return replace(base, name=f"{base.name}-{suffix}", rows=rows, run_share=0.6 * base.run_share)
 
 
 def untied(tied: Case) -> Case:
@@ -56,6 +56,11 @@ def urgent_behind(library: str) -> Case:
     command = f"examples/urgent_delay --values --samples 40 --background {library}"
     title = f"Urgent task's start behind tasks in `{library}`"
     return replace(case(f"urgent-{library}", title, command, "median_us", Target("at most", 1000)), run_share=0.6)
+
+
+def coarse(name: str, title: str, command: str, headline: bool = False) -> Case:
+    """A margin of 2% takes more runs to see."""
+    return replace(case(name, title, command, "ms", within(2), headline), run_share=1.8)
 
 
 def nested(base: Case) -> Case:
@@ -94,20 +99,20 @@ FINE = [
     case("nqueens", "N-queens, a task per placement", "bench/nqueens 12 12", "ms", faster(4), headline=True),
     case("producer", "One producer, 0.25 µs tasks", "bench/producer independent 400000 {steps[250]}", "ns_per_task",
          faster(1.5), headline=True),
-    case("wavefront", "Dependence wavefront, 0.25 µs tasks", "bench/wavefront 400 {steps[250]}", "ns_per_task",
+    case("wavefront", "Dependence wavefront, 0.25 µs tasks", "bench/wavefront 300 {steps[250]}", "ns_per_task",
          faster(2.5), headline=True),
     case("unbalanced", "Unbalanced tree, 0.25 µs tasks", "bench/unbalanced 10000 {steps[250]}", "ms", None),
     case("sort-fine", "Merge sort, cut-off at 64 keys", "bench/sort 500000 64", "ms", None),
 ]
 COARSE = [
-    case("fib-cutoff", "Fibonacci with a cut-off", "bench/fib 39 25", "ms", within(2)),
-    case("nqueens-cutoff", "N-queens with a cut-off", "bench/nqueens 14 3", "ms", within(2)),
-    case("sort", "Merge sort", "bench/sort 3000000 4096", "ms", within(2)),
-    case("sparse-lu", "Sparse LU", "bench/sparse_lu 32 48", "ms", within(2)),
-    case("strassen", "Strassen", "bench/strassen 1024 64", "ms", within(2)),
-    case("salesman", "Branch and bound", "bench/salesman 16 3", "ms", within(2)),
-    case("taskloop", "Taskloop, 32 µs tasks", "bench/taskloop 100 256 {steps[125]}", "ms", within(2)),
-    case("cholesky", "Tiled Cholesky with priorities", "bench/cholesky 16 96", "ms", within(2), headline=True),
+    coarse("fib-cutoff", "Fibonacci with a cut-off", "bench/fib 39 25"),
+    coarse("nqueens-cutoff", "N-queens with a cut-off", "bench/nqueens 14 3"),
+    coarse("sort", "Merge sort", "bench/sort 3000000 4096"),
+    coarse("sparse-lu", "Sparse LU", "bench/sparse_lu 32 48"),
+    coarse("strassen", "Strassen", "bench/strassen 1024 64"),
+    coarse("salesman", "Branch and bound", "bench/salesman 16 3"),
+    coarse("taskloop", "Taskloop, 32 µs tasks", "bench/taskloop 100 256 {steps[125]}"),
+    coarse("cholesky", "Tiled Cholesky with priorities", "bench/cholesky 16 96", headline=True),
 ]
 SYNCHRONISATION = [
     case("region", "Empty region", "bench/sync region 0.1", "ns", within(10, "libgomp"), headline=True),

@@ -40,7 +40,9 @@ class Axis:
 
 def heading() -> Iterator[str]:
     yield text(16, 28, "How many times faster libulmt is", 'font-size="17" font-weight="bold"')
-    yield text(16, 48, "The same binaries on each runtime. Bars to the left of 1x are losses.", FAINT)
+    yield text(
+        16, 48, "The same binaries on each runtime. The scale is logarithmic; bars to the left of 1x are losses.", FAINT
+    )
     for position, (peer, colour) in enumerate(PEER_COLOURS.items()):
         x = WIDTH - 260 + 125 * position
         yield box(x, 17, BAR_HEIGHT, BAR_HEIGHT, colour)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 
+from cases import LIBULMT
 from model import Line, Section
 from results import Results
 
@@ -30,10 +31,6 @@ def figure_cell(line: Line, side: str) -> str:
     return f"{number(figure.median)} ±{figure.spread / figure.median:.0%}"
 
 
-def side_name(against: Sequence[str]) -> str:
-    return against[0] if len(against) == 1 else "best peer"
-
-
 def result_cell(line: Line) -> str:
     """The comparison in the terms of the target; without a relative one, the speed-up over the best peer."""
     target = line.row.target
@@ -52,9 +49,10 @@ def target_cell(line: Line) -> str:
     target, unit = line.row.target, line.row.unit
     if not target:
         return ""
+    rival = "best peer" if len(target.against) > 1 else "".join(target.against)
     wordings = {
-        "faster": f"{target.bound:g}x {side_name(target.against)}",
-        "within": f"at most +{target.bound:g}% on {side_name(target.against)}",
+        "faster": f"{target.bound:g}x {rival}",
+        "within": f"at most +{target.bound:g}%" + (f" on {rival}" if line.case.sides[-1] == LIBULMT else ""),
         "adds": f"at most +{target.bound:g} {unit}",
     }
     return wordings.get(target.kind, f"{target.kind} {target.bound:,g} {unit}")

@@ -83,13 +83,13 @@ static inline double *random_reals(size_t count, uint64_t seed)
  * Calls run(rounds) with ever more rounds for about `seconds`, and returns the mean time of a round. This suits
  * operations whose cost differs a thousandfold between runtimes.
  */
-static inline double seconds_per_round(void (*run)(long rounds), double seconds)
+static inline double seconds_per_round(void (*run)(long rounds), long least_rounds, double seconds)
 {
     run(1);
     double start = seconds_now(), elapsed = 0;
     long total = 0;
     do {
-        long rounds = total / 4 + 2;
+        long rounds = total / 4 + least_rounds;
         run(rounds);
         total += rounds;
         elapsed = seconds_now() - start;

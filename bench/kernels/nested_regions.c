@@ -24,6 +24,6 @@ int main(int argc, char **argv)
 {
     expect_arguments(argc, 1, "SECONDS");
     omp_set_max_active_levels(2);
-    report("us", 1e6 * seconds_per_round(rounds_of_regions, parse_real("SECONDS", argv[1], 0, 1000)));
+    report("us", 1e6 * seconds_per_round(rounds_of_regions, 2, parse_real("SECONDS", argv[1], 0, 1000)));
     return 0;
 }

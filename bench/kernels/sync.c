@@ -64,13 +64,17 @@ static void private_locks(long rounds)
 
 int main(int argc, char **argv)
 {
-    static void (*const operations[])(long) = {regions, barriers, critical_sections, private_locks};
+    /* The least rounds dwarf the region around them, even where a busy machine makes that take milliseconds. */
+    static const struct {
+        void (*run)(long rounds);
+        long least_rounds;
+    } operations[] = {{regions, 2}, {barriers, 20}, {critical_sections, 1000000}, {private_locks, 1000000}};
     expect_arguments(argc, 2, "region|barrier|critical|lock SECONDS");
     int operation = parse_choice("the operation", argv[1], "region|barrier|critical|lock");
     double seconds = parse_real("SECONDS", argv[2], 0, 1000);
     threads = aligned_alloc(sizeof *threads, omp_get_max_threads() * sizeof *threads);
     if (!threads)
         errx(EXIT_FAILURE, "no memory");
-    report("ns", 1e9 * seconds_per_round(operations[operation], seconds));
+    report("ns", 1e9 * seconds_per_round(operations[operation].run, operations[operation].least_rounds, seconds));
     return 0;
 }

@@ -14,7 +14,7 @@
 #include "support/measure.h"
 #include "support/program.h"
 
-enum { TOP_PRIORITY = 3, CALIBRATION_REQUESTS = 300 };
+enum { TOP_PRIORITY = 3, CALIBRATION_REQUESTS = 2000 };
 
 static const char usage[] = "usage: OMP_MAX_TASK_PRIORITY=3 hashtag [options] [FILE]\n"
                             "FILE has one post on each line. Without it, posts are generated.\n"

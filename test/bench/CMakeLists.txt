@@ -18,7 +18,7 @@ set(task_kernels
     "fib 16 1" "nqueens 7 7" "sort 20000 64" "sparse_lu 8 8" "strassen 64 8" "salesman 9 3" "unbalanced 100 10"
     "producer chain 3000 10" "producer independent 3000 10" "wavefront 40 10" "taskloop 3 100 4" "cholesky 6 16")
 set(other_kernels
-    "sync region 0" "sync barrier 0" "sync critical 0.01" "sync lock 0" "overlap 1000" "tree armed 3000 10 100"
+    "sync region 0" "sync barrier 0" "sync critical 0" "sync lock 0" "overlap 1000" "tree armed 3000 10 100"
     "startup openmp 2" "nested_regions 0" "nested_uneven 2 10" "nested_lu 4 4")
 if(TARGET bench_nested_fftw)
     list(APPEND other_kernels "nested_fftw 16 8")
