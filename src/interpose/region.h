@@ -18,8 +18,7 @@ struct region_work {
 struct region {
     const struct settings *settings; // of its implicit tasks
     unsigned level, active_levels_outside;
-    unsigned size; // 0 if libgomp may give fewer threads than were asked for
-    unsigned flags;
+    size_t size; // 0 if libgomp may give fewer threads than were asked for
     struct region_work work;
 };
 
@@ -37,5 +36,7 @@ static inline unsigned active_level_of(const struct member *member)
 void region_run(const struct region_work *work, unsigned threads, unsigned flags);
 // The old form: returns as the first member, past its prologue. The program calls the body, then GOMP_parallel_end.
 void region_start(const struct region_work *work, unsigned threads);
-// Runs the body of a target region on this thread, as the initial task of a team of its own.
-void region_run_initial(void (*body)(void *), void *data);
+
+// Between these two the thread runs the initial task of a target region, as a team of its own.
+struct member *region_enter_initial(void (*body)(void *));
+void region_leave_initial(struct member *member);

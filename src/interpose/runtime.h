@@ -42,7 +42,14 @@ ALWAYS_INLINE struct member *current_member(void)
 
 // Before a region. Looks at newly loaded objects, and returns false if the region must be left to libgomp.
 bool runtime_takes_region(void);
-// Looks at newly loaded objects. Takes no lock that the loader holds while it runs constructors.
-void runtime_refresh(void);
-// Whether locks are libulmt's. The answer never changes, since a lock may outlive the decision to stand down.
-bool runtime_owns_locks(void);
+
+enum lock_owner { LOCKS_UNCLAIMED, LOCKS_OURS, LOCKS_PASSED };
+extern HIDDEN atomic_uint lock_owner;
+enum lock_owner runtime_claim_locks(void);
+
+// The answer never changes, since a lock may outlive the decision to stand down.
+ALWAYS_INLINE bool runtime_owns_locks(void)
+{
+    unsigned owner = load_acquire(&lock_owner);
+    return likely(owner == LOCKS_OURS) || (owner == LOCKS_UNCLAIMED && runtime_claim_locks() == LOCKS_OURS);
+}

@@ -16,8 +16,13 @@ struct settings {
     int device;
 };
 
+// Once, when libulmt becomes active.
+void settings_start(void);
+
 struct settings settings_of(const struct member *member);
 int settings_max_active_levels(const struct settings *settings);
+// What omp_get_nested answers.
+bool settings_allow_nesting(const struct settings *settings, unsigned active_level);
 // Those of the implicit tasks of a region at `level`. `guess` may be null; if it is right, no lookup is needed.
 const struct settings *settings_for_region(const struct settings *opener, unsigned level, const struct settings *guess);
 
@@ -29,3 +34,5 @@ struct settings_loan {
 };
 struct settings_loan settings_lend(const struct member *member);
 void settings_take_back(const struct settings_loan *loan);
+// Like settings_take_back, but first makes what libgomp now holds the settings of the running task.
+void settings_adopt(struct member *member, const struct settings_loan *loan);

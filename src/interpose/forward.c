@@ -1,0 +1,57 @@
+// Entry points that libgomp answers from the state of its thread. They are exported so that they reach the copy of
+// libgomp that runs the teams, and so that a task which learns its place is bound.
+#include "interpose/identity.h"
+#include "interpose/runtime.h"
+
+#include <limits.h>
+
+// None has more than six arguments, and all are integers or pointers: passing the six registers on serves for each.
+#define ARGUMENTS long a, long b, long c, long d, long e, long f
+
+#define CONSTRUCT(name)                                                                                                \
+    EXPORTED long name(ARGUMENTS)                                                                                      \
+    {                                                                                                                  \
+        return PASS(name)(a, b, c, d, e, f);                                                                           \
+    }
+
+#define ROUTINE(name, serial)                                                                                          \
+    EXPORTED long name(ARGUMENTS)                                                                                      \
+    {                                                                                                                  \
+        return PASS_OR(serial, name, a, b, c, d, e, f);                                                                \
+    }
+
+#define DISCLOSING_ROUTINE(name, serial)                                                                               \
+    EXPORTED long name(ARGUMENTS)                                                                                      \
+    {                                                                                                                  \
+        identity_disclose(CALLER);                                                                                     \
+        return PASS_OR(serial, name, a, b, c, d, e, f);                                                                \
+    }
+
+#define C_AND_FORTRAN(kind, name, serial) kind(name, serial) kind(name##_, serial)
+
+// On the host the teams of a league run one after another, in the task that met them.
+CONSTRUCT(GOMP_teams)
+CONSTRUCT(GOMP_teams4)
+CONSTRUCT(GOMP_teams_reg)
+CONSTRUCT(GOMP_target_end_data)
+
+ROUTINE(omp_get_num_procs, 1)
+C_AND_FORTRAN(ROUTINE, omp_get_num_teams, 1)
+C_AND_FORTRAN(ROUTINE, omp_get_team_num, 0)
+C_AND_FORTRAN(ROUTINE, omp_get_thread_limit, INT_MAX)
+C_AND_FORTRAN(ROUTINE, omp_get_proc_bind, 0)
+C_AND_FORTRAN(ROUTINE, omp_get_max_teams, 0)
+C_AND_FORTRAN(ROUTINE, omp_get_teams_thread_limit, 0)
+C_AND_FORTRAN(ROUTINE, omp_set_num_teams, 0)
+C_AND_FORTRAN(ROUTINE, omp_set_teams_thread_limit, 0)
+C_AND_FORTRAN(ROUTINE, omp_get_affinity_format, 0)
+C_AND_FORTRAN(ROUTINE, omp_set_affinity_format, 0)
+ROUTINE(omp_set_num_teams_8_, 0)
+ROUTINE(omp_set_teams_thread_limit_8_, 0)
+
+C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_get_place_num, -1)
+C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_get_partition_num_places, 0)
+C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_get_partition_place_nums, 0)
+C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_capture_affinity, 0)
+C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_display_affinity, 0)
+DISCLOSING_ROUTINE(omp_get_partition_place_nums_8_, 0)

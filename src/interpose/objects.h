@@ -1,0 +1,22 @@
+// What libulmt needs to know of the objects in the process.
+#pragma once
+
+#include "base/compiler.h"
+
+#include <limits.h>
+
+// The first import of a libgomp symbol that the export table lacks.
+struct unknown_import {
+    char name[128];
+    char version[32];
+    char importer[NAME_MAX + 1];
+};
+
+// Looks at the objects loaded since last time. Takes no lock that the loader holds while it runs constructors.
+void objects_refresh(void);
+// These two tell of the objects seen so far.
+bool objects_use_openmp(void);
+const struct unknown_import *objects_unknown_import(void);
+
+// The path of the first OpenMP runtime that defines `name`, and not `unless` if that is given.
+bool objects_find_definer(const char *name, const char *unless, char path[PATH_MAX]);

@@ -1,0 +1,139 @@
+#include "interpose/reduction.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+#include "interpose/runtime.h"
+#include "sched/binding.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct variable {
+    uintptr_t original;
+    uintptr_t offset; // of its copy in a block
+    uintptr_t unused;
+};
+
+// The compiler's array of words.
+struct description {
+    uintptr_t count;
+    uintptr_t block_size;
+    uintptr_t blocks; // their alignment, until they are allocated
+    uintptr_t allocator;
+    uintptr_t next; // GCC never chains descriptions
+    uintptr_t unused;
+    uintptr_t blocks_end;
+    struct variable variables[];
+};
+
+void reduction_share(uintptr_t *words, void *blocks, unsigned members)
+{
+    struct description *description = (struct description *)words;
+    ASSERT(!description->next);
+    description->blocks = (uintptr_t)blocks;
+    description->blocks_end = description->blocks + members * description->block_size;
+}
+
+void reduction_allocate(uintptr_t *words, unsigned members)
+{
+    const struct description *description = (struct description *)words;
+    size_t size = members * description->block_size;
+    size_t alignment = description->blocks > CACHE_LINE ? description->blocks : CACHE_LINE;
+    reduction_share(words, memset(allocate_aligned(size, alignment), 0, size), members);
+}
+
+void *reduction_blocks(const uintptr_t *words)
+{
+    return (void *)((const struct description *)words)->blocks;
+}
+
+void reduction_attach(struct taskgroup *group, uintptr_t *words)
+{
+    group->reductions = words;
+}
+
+void reduction_omit(uintptr_t *words)
+{
+    ((struct description *)words)->blocks = 0;
+}
+
+void reduction_free(uintptr_t *words)
+{
+    free(reduction_blocks(words));
+}
+
+struct place {
+    const struct description *description;
+    uintptr_t offset;
+};
+
+// A task names a variable by its original, or by the copy that its creator worked on.
+static bool locate_in(const struct description *description, uintptr_t address, struct place *place)
+{
+    place->description = description;
+    for (size_t i = 0; i < description->count; i++) {
+        place->offset = description->variables[i].offset;
+        if (description->variables[i].original == address)
+            return true;
+    }
+    if (address < description->blocks || address >= description->blocks_end)
+        return false;
+    place->offset = (address - description->blocks) % description->block_size;
+    return true;
+}
+
+static _Noreturn void fail_to_match(const void *address)
+{
+    fatal("in_reduction names %p, but no enclosing construct has a task reduction on it", address);
+}
+
+static struct place locate(const struct taskgroup *group, const void *address)
+{
+    struct place place;
+    for (; group; group = group->outer) {
+        if (group->reductions && locate_in(group->reductions, (uintptr_t)address, &place))
+            return place;
+    }
+    fail_to_match(address);
+}
+
+static void *original_of(struct place place, const void *address)
+{
+    for (size_t i = 0; i < place.description->count; i++) {
+        if (place.description->variables[i].offset == place.offset)
+            return (void *)place.description->variables[i].original;
+    }
+    fail_to_match(address);
+}
+
+// Replaces `count` addresses by this member's copies, and appends the originals of the first `original_count`.
+EXPORTED void GOMP_task_reduction_remap(size_t count, size_t original_count, void **addresses)
+{
+    if (unlikely(!current_member()))
+        return PASS(GOMP_task_reduction_remap)(count, original_count, addresses);
+    bind_running_task(REFUSAL_REDUCTION);
+    const struct member *member = this_member();
+    for (size_t i = 0; i < count; i++) {
+        struct place place = locate(member->task->group, addresses[i]);
+        if (i < original_count)
+            addresses[count + i] = original_of(place, addresses[i]);
+        addresses[i] =
+            (void *)(place.description->blocks + member->number * place.description->block_size + place.offset);
+    }
+}
+
+EXPORTED void GOMP_taskgroup_reduction_register(uintptr_t *words)
+{
+    struct member *member = current_member();
+    if (unlikely(!member))
+        return PASS(GOMP_taskgroup_reduction_register)(words);
+    reduction_allocate(words, member->team_size);
+    reduction_attach(member->task->group, words);
+}
+
+EXPORTED void GOMP_taskgroup_reduction_unregister(uintptr_t *words)
+{
+    if (unlikely(!current_member()))
+        return PASS(GOMP_taskgroup_reduction_unregister)(words);
+    reduction_free(words);
+}

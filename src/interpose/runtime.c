@@ -1,0 +1,167 @@
+// The one decision of a process: to be active on its libgomp, or to stand down. Nothing happens before the first call.
+//
+// A library loaded later can still make libulmt stand down. Teams that are live then stay ours to their end, and each
+// thread gives up its initial member at its next outermost region; a thread without a member passes every call on.
+#include "interpose/runtime.h"
+
+#include "base/futex.h"
+#include "base/message.h"
+#include "base/options.h"
+#include "interpose/discover.h"
+#include "interpose/gomp.h"
+#include "interpose/objects.h"
+#include "interpose/settings.h"
+#include "sched/region.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+enum state { UNDECIDED, DECIDING, ACTIVE, STOOD_DOWN };
+
+struct libgomp libgomp;
+atomic_uint lock_owner;
+static atomic_uint state;
+static _Atomic(any_function) passed[EXPORT_COUNT];
+
+static bool is_decided(void)
+{
+    return load_acquire(&state) >= ACTIVE; // pairs with end_decision
+}
+
+// Returns whether the caller is the one to change the state from `expected`; if not, the change has been made. The
+// caller must not call the loader until end_decision, since those who wait may be constructors that hold its lock.
+static bool begin_decision(enum state expected)
+{
+    unsigned seen = expected;
+    if (atomic_compare_exchange_strong(&state, &seen, DECIDING))
+        return true;
+    while (!is_decided())
+        futex_wait(&state, DECIDING, NEVER);
+    return false;
+}
+
+static void end_decision(enum state decision, const any_function functions[EXPORT_COUNT])
+{
+    unsigned nobody = LOCKS_UNCLAIMED;
+    atomic_compare_exchange_strong(&lock_owner, &nobody, decision == ACTIVE ? LOCKS_OURS : LOCKS_PASSED);
+    for (int id = 0; id < EXPORT_COUNT; id++)
+        store_release(&passed[id], functions[id]);
+    store_release(&state, decision);
+    futex_wake(&state, INT_MAX);
+}
+
+static void report_standing_down(enum runtime_kind kind, const struct unknown_import *import)
+{
+    char reason[sizeof *import + 64];
+    if (kind == RUNTIME_LIBOMP)
+        snprintf(reason, sizeof reason, "the OpenMP runtime is LLVM's or Intel's, not libgomp");
+    else if (kind == RUNTIME_OLD_LIBGOMP || !import)
+        snprintf(reason, sizeof reason, "this libgomp is too old");
+    else
+        snprintf(reason, sizeof reason, "%s needs %s@%s, which libulmt does not know", import->importer, import->name,
+                 import->version);
+    trace_stood_down(reason);
+    if (!options.quiet)
+        say("standing down: %s", reason);
+}
+
+static void activate(const any_function functions[EXPORT_COUNT])
+{
+    memcpy(libgomp.functions, functions, sizeof libgomp.functions);
+    libgomp.cancellation = LIBGOMP(omp_get_cancellation)();
+    libgomp.max_task_priority = LIBGOMP(omp_get_max_task_priority) ? LIBGOMP(omp_get_max_task_priority)() : 0;
+    settings_start();
+    sched_start(&(struct process_facts){.processors = (unsigned)LIBGOMP(omp_get_num_procs)(),
+                                        .cancellation = libgomp.cancellation});
+}
+
+static COLD void decide(void)
+{
+    int saved_errno = errno;
+    objects_refresh();
+    const struct unknown_import *import = objects_unknown_import();
+    any_function functions[EXPORT_COUNT];
+    enum runtime_kind kind = discover_runtime(functions, import ? import->name : NULL);
+    if (begin_decision(UNDECIDED)) {
+        bool is_usable = kind == RUNTIME_LIBGOMP && !import;
+        if (kind != RUNTIME_OTHER) {
+            options_load();
+            trace_start();
+        }
+        if (is_usable)
+            activate(functions);
+        else if (kind != RUNTIME_OTHER)
+            report_standing_down(kind, import);
+        end_decision(is_usable ? ACTIVE : STOOD_DOWN, functions);
+    }
+    errno = saved_errno;
+}
+
+// The copy of libgomp that has the unknown function gets all calls from now on.
+static COLD void stand_down_late(const struct unknown_import *import)
+{
+    any_function functions[EXPORT_COUNT];
+    discover_runtime(functions, import->name);
+    if (begin_decision(ACTIVE)) {
+        report_standing_down(RUNTIME_LIBGOMP, import);
+        end_decision(STOOD_DOWN, functions);
+    }
+}
+
+any_function runtime_function(enum export_id id)
+{
+    if (unlikely(!is_decided()))
+        decide();
+    any_function function = load_acquire(&passed[id]);
+    if (unlikely(!function)) {
+        function = discover_function(id);
+        store_release(&passed[id], function);
+    }
+    return function;
+}
+
+bool runtime_is_present(void)
+{
+    if (likely(is_decided()))
+        return true;
+    objects_refresh();
+    return objects_use_openmp();
+}
+
+struct member *runtime_first_member(void)
+{
+    if (!is_decided())
+        decide();
+    return load_acquire(&state) == ACTIVE ? member_initial(NULL) : NULL;
+}
+
+static bool is_in_no_construct(const struct member *member)
+{
+    return member->team->is_initial && !member->outer && member->task == &member->implicit && !member->task->group;
+}
+
+bool runtime_takes_region(void)
+{
+    struct member *member = current_member();
+    if (!member)
+        return false;
+    if (!member->team->is_initial)
+        return true;
+    objects_refresh();
+    const struct unknown_import *import = objects_unknown_import();
+    if (likely(!import) || !is_in_no_construct(member))
+        return true;
+    if (load_acquire(&state) != STOOD_DOWN)
+        stand_down_late(import);
+    THREAD_LOCAL_WRITE(running_member, NULL);
+    return false;
+}
+
+enum lock_owner runtime_claim_locks(void)
+{
+    if (runtime_is_present() && !is_decided())
+        decide();
+    unsigned owner = LOCKS_UNCLAIMED;
+    return atomic_compare_exchange_strong(&lock_owner, &owner, LOCKS_OURS) ? LOCKS_OURS : owner;
+}

@@ -1,0 +1,155 @@
+// libgomp interprets every change: a setter is called on a loan of the task's settings, and the outcome is read back.
+// The clamping rules, which differ between versions, therefore stay libgomp's.
+#include "interpose/settings.h"
+
+#include "base/memory.h"
+#include "interpose/gomp.h"
+#include "interpose/runtime.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUCKETS = 256, LISTED_LEVELS = 64 };
+
+struct interned {
+    struct settings settings;
+    struct interned *next;
+};
+
+static _Atomic(struct interned *) buckets[BUCKETS];
+// From libgomp 11 on. Before, each task has a flag for nesting, and the process has one limit on levels.
+static bool levels_are_per_task;
+// OMP_NUM_THREADS as a list, which libgomp has no query for. Zero past its end.
+static int threads_by_level[LISTED_LEVELS];
+
+static bool are_equal(const struct settings *one, const struct settings *other)
+{
+    return memcmp(one, other, sizeof *one) == 0;
+}
+
+static size_t bucket_of(const struct settings *settings)
+{
+    unsigned hash = (unsigned)settings->threads + 61U * (unsigned)settings->chunk + 17U * settings->schedule +
+                    101U * (unsigned)settings->nesting + 7U * (unsigned)settings->device;
+    return hash % BUCKETS;
+}
+
+// Two threads may each add the same record; that costs only its memory.
+static const struct settings *intern(const struct settings *settings)
+{
+    _Atomic(struct interned *) *bucket = &buckets[bucket_of(settings)];
+    struct interned *head = load_acquire(bucket); // pairs with the exchange below
+    for (const struct interned *entry = head; entry; entry = entry->next) {
+        if (are_equal(&entry->settings, settings))
+            return &entry->settings;
+    }
+    struct interned *entry = allocate_lasting(sizeof *entry);
+    *entry = (struct interned){*settings, head};
+    while (!atomic_compare_exchange_weak(bucket, &entry->next, entry))
+        continue;
+    return &entry->settings;
+}
+
+// libgomp has said what is wrong with a bad list, and ignores all of it.
+static void read_thread_list(const char *text)
+{
+    for (size_t level = 0; text && level < LISTED_LEVELS; level++) {
+        char *end;
+        long threads = strtol(text, &end, 10);
+        end += strspn(end, " \t\n");
+        if (threads < 1 || threads > INT_MAX || (*end && *end != ',')) {
+            memset(threads_by_level, 0, sizeof threads_by_level);
+            return;
+        }
+        threads_by_level[level] = (int)threads;
+        text = *end ? end + 1 : NULL;
+    }
+}
+
+void settings_start(void)
+{
+    levels_are_per_task = libgomp.functions[EXPORT_omp_get_supported_active_levels];
+    bool knows_suffixes = libgomp.functions[EXPORT_omp_in_explicit_task];
+    const char *list = getenv("OMP_NUM_THREADS");
+    read_thread_list(!list && knows_suffixes ? getenv("OMP_NUM_THREADS_ALL") : list);
+}
+
+static struct settings read_from_libgomp(void)
+{
+    struct settings settings = {
+        .threads = LIBGOMP(omp_get_max_threads)(),
+        .dynamic = LIBGOMP(omp_get_dynamic)(),
+        .nesting = levels_are_per_task ? LIBGOMP(omp_get_max_active_levels)() : LIBGOMP(omp_get_nested)(),
+        .device = LIBGOMP(omp_get_default_device)(),
+    };
+    LIBGOMP(omp_get_schedule)(&settings.schedule, &settings.chunk);
+    return settings;
+}
+
+static void write_to_libgomp(const struct settings *wanted)
+{
+    struct settings present = read_from_libgomp();
+    if (wanted->threads != present.threads)
+        LIBGOMP(omp_set_num_threads)(wanted->threads);
+    if (wanted->dynamic != present.dynamic)
+        LIBGOMP(omp_set_dynamic)(wanted->dynamic);
+    if (wanted->nesting != present.nesting)
+        (levels_are_per_task ? LIBGOMP(omp_set_max_active_levels) : LIBGOMP(omp_set_nested))(wanted->nesting);
+    if (wanted->schedule != present.schedule || wanted->chunk != present.chunk)
+        LIBGOMP(omp_set_schedule)(wanted->schedule, wanted->chunk);
+    if (wanted->device != present.device)
+        LIBGOMP(omp_set_default_device)(wanted->device);
+}
+
+struct settings settings_of(const struct member *member)
+{
+    const struct settings *settings = member->task->settings;
+    return settings ? *settings : read_from_libgomp();
+}
+
+int settings_max_active_levels(const struct settings *settings)
+{
+    return levels_are_per_task ? settings->nesting : LIBGOMP(omp_get_max_active_levels)();
+}
+
+bool settings_allow_nesting(const struct settings *settings, unsigned active_level)
+{
+    if (!levels_are_per_task)
+        return settings->nesting;
+    return settings->nesting > 1 && settings->nesting > (int)active_level;
+}
+
+const struct settings *settings_for_region(const struct settings *opener, unsigned level, const struct settings *guess)
+{
+    struct settings inner = *opener;
+    if (level < LISTED_LEVELS && threads_by_level[level])
+        inner.threads = threads_by_level[level];
+    return guess && are_equal(guess, &inner) ? guess : intern(&inner);
+}
+
+struct settings_loan settings_lend(const struct member *member)
+{
+    const struct task *task = member->task;
+    if (!task->settings && task == &member->implicit)
+        return (struct settings_loan){.is_made = false};
+    struct settings_loan loan = {.is_made = true, .previous = read_from_libgomp()};
+    if (task->settings && !are_equal(task->settings, &loan.previous))
+        write_to_libgomp(task->settings);
+    return loan;
+}
+
+void settings_take_back(const struct settings_loan *loan)
+{
+    if (loan->is_made)
+        write_to_libgomp(&loan->previous);
+}
+
+void settings_adopt(struct member *member, const struct settings_loan *loan)
+{
+    if (!loan->is_made)
+        return;
+    struct settings changed = read_from_libgomp();
+    member->task->settings = intern(&changed);
+    write_to_libgomp(&loan->previous);
+}
