@@ -7,6 +7,7 @@ struct stack {
     char *low; // the lowest usable address; null for a thread's own stack
     size_t size;
     unsigned valgrind_id;
+    bool is_executable;
 };
 
 enum { STACK_GUARD_SIZE = 64 << 10 };

@@ -1,0 +1,122 @@
+#include "sched/levels.h"
+
+#include "base/memory.h"
+
+enum { DIGIT_BITS = 6, WAYS = 1 << DIGIT_BITS, MOST_HEIGHT = 6 };
+
+struct level_node {
+    uint64_t used;
+    struct level_node *next_spare;
+    union {
+        struct level_node *child; // valid if its bit is set
+        struct list list;         // at the lowest height
+    } ways[WAYS];
+};
+
+static unsigned digit(int priority, unsigned height)
+{
+    return ((unsigned)priority >> (DIGIT_BITS * (height - 1))) % WAYS;
+}
+
+static uint64_t bit(unsigned way)
+{
+    return UINT64_C(1) << way;
+}
+
+static bool fits(int priority, unsigned height)
+{
+    return ((uint64_t)priority >> (DIGIT_BITS * height)) == 0;
+}
+
+static struct level_node *new_node(struct levels *levels)
+{
+    struct level_node *node = levels->spare;
+    if (!node)
+        return allocate_lasting(sizeof *node);
+    levels->spare = node->next_spare;
+    return node;
+}
+
+static void grow_to_hold(struct levels *levels, int priority)
+{
+    if (!levels->root) {
+        levels->root = new_node(levels);
+        levels->height = 1;
+    }
+    for (; !fits(priority, levels->height); levels->height++) {
+        if (!levels->root->used)
+            continue;
+        struct level_node *above = new_node(levels);
+        above->used = bit(0);
+        above->ways[0].child = levels->root;
+        levels->root = above;
+    }
+}
+
+void levels_add(struct levels *levels, int priority, struct link *link)
+{
+    grow_to_hold(levels, priority);
+    struct level_node *node = levels->root;
+    for (unsigned height = levels->height; height > 1; height--) {
+        unsigned way = digit(priority, height);
+        if (!(node->used & bit(way)))
+            node->ways[way].child = new_node(levels);
+        node->used |= bit(way);
+        node = node->ways[way].child;
+    }
+    unsigned way = digit(priority, 1);
+    if (!(node->used & bit(way)))
+        node->ways[way].list = (struct list){0};
+    node->used |= bit(way);
+    list_append(&node->ways[way].list, link);
+    levels->count++;
+}
+
+void levels_remove(struct levels *levels, int priority, struct link *link)
+{
+    struct level_node *path[MOST_HEIGHT + 1] = {0};
+    struct level_node *node = levels->root;
+    for (unsigned height = levels->height; height > 1; height--) {
+        path[height] = node;
+        node = node->ways[digit(priority, height)].child;
+    }
+    struct list *list = &node->ways[digit(priority, 1)].list;
+    list_remove(list, link);
+    levels->count--;
+    if (list->first)
+        return;
+    for (unsigned height = 1;; node = path[++height]) {
+        node->used &= ~bit(digit(priority, height));
+        if (node->used || height >= levels->height)
+            return;
+        node->next_spare = levels->spare;
+        levels->spare = node;
+    }
+}
+
+// `prefix` holds the digits above this height. Without `is_limited`, the limit's digits no longer apply.
+static int highest_below(struct level_node *node, unsigned height, unsigned prefix, int limit, bool is_limited,
+                         struct list **list)
+{
+    unsigned last_way = is_limited ? digit(limit, height) : WAYS - 1;
+    for (uint64_t ways = node->used & (bit(last_way) | (bit(last_way) - 1)); ways;) {
+        unsigned way = WAYS - 1 - (unsigned)__builtin_clzll(ways);
+        unsigned digits = prefix * WAYS + way;
+        if (height == 1) {
+            *list = &node->ways[way].list;
+            return (int)digits;
+        }
+        int found = highest_below(node->ways[way].child, height - 1, digits, limit, is_limited && way == last_way, list);
+        if (found)
+            return found;
+        ways &= ~bit(way);
+    }
+    return 0;
+}
+
+int levels_highest(const struct levels *levels, int limit, struct list **list)
+{
+    if (!levels->count || limit <= 0)
+        return 0;
+    return highest_below(levels->root, levels->height, 0, limit, fits(limit, levels->height), list);
+}
