@@ -11,6 +11,8 @@ struct barrier_node {
     _Atomic(struct context *) waiters[BARRIER_FAN];
 };
 
+size_t barrier_node_count(unsigned members);
+
 // Waits for every member and every task of the team. Returns true, and early, if the region is cancelled.
 bool barrier_wait(struct member *member);
 // The same at the end of a region, where cancellation changes nothing.

@@ -11,11 +11,25 @@ struct taskgroup {
     atomic_bool cancelled;
 
     OWN_CACHE_LINE atomic_uint_fast64_t open; // the owner's children in it whose records are not yet released
-    _Atomic(struct context *) waiter;
+    struct context *context; // the owner's
     atomic_int lends; // as in a task
 };
 
-void task_wait_for_children(struct member *member);
+void task_join_children(struct member *member);
+
+static inline void task_wait_for_children(struct member *member)
+{
+    if (task_incomplete_children(member->task) || unlikely(tracing))
+        task_join_children(member);
+}
+
+// Waits until the running task may start an undeferred child.
+void task_wait_for_dependences(struct member *member, struct task *child);
+void task_wait_for_event(struct member *member, struct task *child);
+// Waits until the running task has no live descendant.
+void task_drain(struct member *member);
+// Helps with the running task's children while it has more than `limit`. False if none of them ends.
+bool task_reduce_children(struct member *member, uint32_t limit);
 void task_yield(struct member *member);
 struct taskgroup *taskgroup_begin(struct member *member);
 void taskgroup_end(struct member *member);

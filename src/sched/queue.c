@@ -43,6 +43,18 @@ struct task *queue_pop_contended(struct queue *queue)
     return task;
 }
 
+void queue_push_batch(struct queue *queue, struct task *const *tasks, size_t count)
+{
+    if (!count)
+        return;
+    int64_t tail = load_relaxed(&queue->tail);
+    if (tail + (int64_t)count - load_acquire(&queue->head) > queue->capacity)
+        queue_grow(queue);
+    for (size_t index = 0; index < count; index++)
+        *slot(queue, tail++) = tasks[index];
+    atomic_store(&queue->tail, tail);
+}
+
 void queue_push_locked(struct queue *queue, struct task *task)
 {
     spinlock_take(&queue->lock);

@@ -1,4 +1,4 @@
-// A member's ready tasks that have not started. Only the member adds to them; anyone takes.
+// A member's ready tasks that have not started. Anyone may take from them.
 //
 // Tasks without a priority lie in a ring whose newest end the owner uses without the lock. Everything else takes the
 // lock, which lets it pick tasks from the middle and move them in batches. Tasks with a priority lie in a trie.
@@ -17,9 +17,11 @@ struct queue {
     _Atomic int64_t head;                // written under the lock
     struct spinlock lock;
     atomic_int top; // the highest priority in the trie; 0 if it is empty
+    atomic_int mail_count;
     struct task **slots;
     int64_t capacity;
     OWN_CACHE_LINE struct levels levels;
+    struct list mail; // tasks without a priority from threads outside the team
 };
 
 // How to choose among the tasks of one priority.
@@ -30,11 +32,14 @@ struct choice {
     bool newest_first; // for the owner alone
 };
 
-enum { STEAL_BATCH = 32 };
+// Tasks start in the order of their creation, as programs expect, until a queue is long. Then the newest goes first,
+// which keeps a tree of tasks from being laid out breadth first.
+enum { STEAL_BATCH = 32, LONG_QUEUE = 4096 };
 
 void queue_grow(struct queue *queue);
 struct task *queue_pop_contended(struct queue *queue);
-void queue_push_prioritised(struct queue *queue, struct task *task);
+// From any thread; the task goes by its urgency.
+void queue_push_locked(struct queue *queue, struct task *task);
 // The most urgent task that the choice allows, or null.
 struct task *queue_take(struct queue *queue, const struct choice *choice);
 // Takes up to half of the tasks without a priority, oldest first. Returns how many.
@@ -48,7 +53,7 @@ static inline int64_t queue_plain_count(struct queue *queue)
 
 static inline bool queue_has_tasks(struct queue *queue)
 {
-    return queue_plain_count(queue) > 0 || atomic_load(&queue->top) > 0;
+    return queue_plain_count(queue) > 0 || atomic_load(&queue->top) > 0 || atomic_load(&queue->mail_count) > 0;
 }
 
 ALWAYS_INLINE void queue_push_plain(struct queue *queue, struct task *task)
@@ -60,6 +65,9 @@ ALWAYS_INLINE void queue_push_plain(struct queue *queue, struct task *task)
     // Sequentially consistent: a member that goes to sleep sees the task, or the pusher then sees the sleeper.
     atomic_store(&queue->tail, tail + 1);
 }
+
+// The same for several.
+void queue_push_batch(struct queue *queue, struct task *const *tasks, size_t count);
 
 // The newest task without a priority, or null.
 ALWAYS_INLINE struct task *queue_pop_plain(struct queue *queue)

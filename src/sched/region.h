@@ -13,8 +13,11 @@
 
 struct process_facts {
     unsigned processors;
+    int max_priority;  // OMP_MAX_TASK_PRIORITY
     bool cancellation; // OMP_CANCELLATION
 };
+
+extern HIDDEN struct process_facts process_facts;
 
 // Once, after options_load and trace_start, before anything else in this layer. Handles fork and thread exit itself.
 void sched_start(const struct process_facts *facts);

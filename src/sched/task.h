@@ -30,40 +30,63 @@ enum task_flag {
     TASK_HAS_TABLE = 1 << 11,  // of its children's dependences
     TASK_LARGE = 1 << 12,      // not from the pool
     TASK_REPRIORITISED = 1 << 13,
+    TASK_WAITS_WITH_LOCK = 1 << 14,
+    TASK_KEPT = 1 << 15, // it was discarded before its event came, so its record is never reused
 };
 
 enum { NOT_WAITING = -1 };
 
 struct task {
-    // Set at creation.
     void (*body)(void *);
     void *data;
     struct task *parent;
     struct taskgroup *group; // the innermost one that it is in, or has opened
     const struct settings *settings;
     int priority;
+    // Until it starts, its priority or a higher one lent to it. Then the highest from it to the base of its context.
+    int urgency;
     uint32_t depth;
     _Atomic uint16_t flags; // written only by the thread that runs or creates it
     uint8_t size_class;
     uint8_t bound_by; // an enum refusal
-    // Set as it runs.
-    uint32_t credit; // children that `balance` counts but that do not exist
-    _Atomic(struct task *) below; // the task that it runs on top of
+    // From here on, fields are set when it starts or when they are first needed.
+    uint32_t credit;  // children that `balance` counts but that do not exist
+    atomic_int lends; // its urgency while it waits for its children, else NOT_WAITING
 
     // Children write here as they end.
     OWN_CACHE_LINE _Atomic uint64_t balance; // incomplete children, and references
-    _Atomic(struct context *) waiter;
-    atomic_int lends; // its urgency while it waits for its children, else NOT_WAITING
-    int urgency;      // the highest priority from it down to the base of its context
-    atomic_uint unmet;  // before it starts, dependences; then, if detached, its body and its event
-    uint32_t access_count;
+    struct context *context;
+    struct task *below;           // the task that it runs on top of
+    atomic_uint unmet;            // dependences
+    atomic_uint unfinished_parts; // of a detached task
     struct dependences *table;
+    struct taskgroup *created_in; // `group` as it was at first, which others may read
     union {
-        struct link link;  // in a queue of prioritised tasks
-        struct team *team; // once detached and started
+        struct link link;  // in a queue, under its lock
+        struct team *team; // of a detached task whose body has ended
     };
     // A struct task_trace follows if `tracing` is on, then the accesses of its dependences, then its data.
 };
+
+// A task counts its children in `balance` ahead of time, CREDIT_STEP at once, and a child that it runs itself gives the
+// credit back. So neither costs an atomic operation.
+#define BALANCE_CHILD UINT64_C(1)
+#define BALANCE_REFERENCE (UINT64_C(1) << 32)
+#define BALANCE_BOTH (BALANCE_CHILD + BALANCE_REFERENCE)
+enum { CREDIT_STEP = 64 };
+// What a detached task has yet to finish. The creator of an undeferred one waits for the event.
+enum { PART_BODY = 1, PART_EVENT = 2, PART_CREATOR = 4 };
+
+// These two are for the task itself to ask.
+static inline uint32_t task_incomplete_children(struct task *task)
+{
+    return (uint32_t)atomic_load(&task->balance) - task->credit;
+}
+
+static inline bool task_has_descendants(struct task *task)
+{
+    return atomic_load(&task->balance) != BALANCE_REFERENCE + task->credit * BALANCE_BOTH;
+}
 
 static inline unsigned task_flags(const struct task *task)
 {
@@ -73,6 +96,18 @@ static inline unsigned task_flags(const struct task *task)
 static inline void task_add_flags(struct task *task, unsigned flags)
 {
     store_relaxed(&task->flags, (uint16_t)(task_flags(task) | flags));
+}
+
+static inline void task_remove_flags(struct task *task, unsigned flags)
+{
+    store_relaxed(&task->flags, (uint16_t)(task_flags(task) & ~flags));
+}
+
+// Another core wrote the record last.
+static inline void task_prefetch(const struct task *task)
+{
+    for (size_t line = 0; line < 3; line++)
+        __builtin_prefetch((const char *)task + line * CACHE_LINE, 1);
 }
 
 static inline struct task_trace *trace_of(struct task *task)

@@ -18,7 +18,10 @@ enum attention {
     ATTEND_TRACING = 1 << 0,
     ATTEND_CANCELLATION = 1 << 1,
     ATTEND_GUEST = 1 << 2,
-    ATTEND_INTERRUPT = 1 << 3,
+    ATTEND_FIRST_TASK = 1 << 3, // it has not yet seen a task in this region
+    ATTEND_INTERRUPT = 1 << 4,
+    ATTEND_FORWARD = 1 << 5, // if it cannot take the urgent task, it tells the others
+    ATTEND_LOANS = 1 << 6,   // its ready contexts may have been lent a priority
 };
 
 // A place in a team.
@@ -30,17 +33,26 @@ struct member {
     struct worker *worker;
     unsigned number, team_size;
     atomic_uint attention;
-    struct context *home;      // the context of its implicit task
-    struct member *outer;      // the member whose task opened the region, on the primary thread; else the thread's last
-    struct context *anchor;    // the latest suspended context with a bound task
-    struct context *host;      // the context that a guest has interrupted
-    uint64_t slice_end;        // of a context that runs out of turn; else 0
-    uint64_t cold_starts;
-    struct task *owed_parent;  // ends of children that it has not yet been told of
+    struct context *home;     // the context of its implicit task
+    struct member *outer;     // the thread's member before it entered this region
+    struct context *anchor;   // the innermost of the suspended contexts that limit what it may run
+    uint64_t slice_end;       // of a context that runs out of turn; else 0
+    uint64_t cold_starts;     // tasks started at the base of a context
+    struct task *owed_parent; // has not yet been told that `owed_children` have ended
     uint32_t owed_children;
+    unsigned throttle_grace;
     unsigned last_victim, steal_round;
     uint64_t random;
-    bool has_closed, has_heartbeat, is_deaf;
+    uint64_t spins_left;
+    // While its implicit task is at a barrier: the barrier's root, and the generation that it waits in.
+    _Atomic uint64_t *gate;
+    uint32_t gate_generation;
+    unsigned outer_bound_tasks; // of `home`, from before the region
+    struct task *outer_base;
+    bool has_closed;
+    bool is_short_of_stacks;
+    bool is_offered; // a task that is blocked in libc has offered the thread
+    atomic_bool is_idle;
 
     struct queue queue;
     struct ready_list ready;
@@ -50,6 +62,7 @@ struct member {
     atomic_int refuses;             // an enum refusal: why that context is bound
     _Atomic(void (*)(void *)) bound_body;
     atomic_uint sleep_state;
+    atomic_int processor; // on which it last looked for a victim
 
     OWN_CACHE_LINE struct workshare_member workshare;
 
@@ -67,8 +80,7 @@ struct team {
     struct barrier_node *barrier, *closing_barrier;
     struct member *opener; // null for an outermost region on a thread that has no initial member
     atomic_bool cancelled;
-    atomic_uint task_state;     // an enum team_tasks
-    atomic_bool has_priorities;
+    atomic_bool has_tasks;
     struct team *next_spare;
 
     // The interposing layer's. Zero in a new team, and kept from one region to the next.
@@ -80,12 +92,10 @@ struct team {
     atomic_int sleepers;               // members that a new task should wake
     atomic_int lock_demand;            // the urgency of those who wait for locks
     atomic_int lock_waiters;
-    atomic_bool has_loans;
+    atomic_int loans; // suspended waiters that lend a priority
 
     struct workshare_team workshare;
 };
-
-enum team_tasks { TEAM_WITHOUT_TASKS, TEAM_SUMMONING, TEAM_WITH_TASKS };
 
 extern HIDDEN _Thread_local struct member *running_member;
 
@@ -93,4 +103,20 @@ extern HIDDEN _Thread_local struct member *running_member;
 ALWAYS_INLINE struct member *this_member(void)
 {
     return THREAD_LOCAL_READ(running_member);
+}
+
+static inline bool member_attends(struct member *member, unsigned notes)
+{
+    return load_relaxed(&member->attention) & notes;
+}
+
+static inline void member_note(struct member *member, unsigned notes)
+{
+    atomic_fetch_or(&member->attention, notes);
+}
+
+// Returns those of the notes that were set.
+static inline unsigned member_take_notes(struct member *member, unsigned notes)
+{
+    return member_attends(member, notes) ? atomic_fetch_and(&member->attention, ~notes) & notes : 0;
 }

@@ -1,14 +1,8 @@
 // The one way to wait: the context is suspended and its member runs other work, as far as the bound tasks allow.
 #pragma once
 
+#include "sched/anchor.h"
 #include "sched/context.h"
-
-// What the member may do while a bound task waits. An unbound one puts no limit on it.
-enum wait_scope {
-    SCOPE_DESCENDANTS, // a task scheduling point
-    SCOPE_TEAM,        // a barrier
-    SCOPE_NOTHING,     // a lock, or any other wait that is no scheduling point
-};
 
 struct wait {
     // Reads with sequential consistency.
@@ -18,6 +12,7 @@ struct wait {
     void (*enlist)(struct wait *wait, struct context *context);
     // The tasks that the waiter cannot continue without, and so may run on its own stack. May be null.
     struct task_filter *needed;
+    bool inlines_only_without_stack;
     uint64_t deadline; // at which the wait ends too; 0 for none
     enum wait_scope scope;
     enum stop_cause cause;
@@ -25,3 +20,5 @@ struct wait {
 
 // May return on another member.
 void wait_until(struct wait *wait);
+// Lets more urgent work go first, if there is any that the member may run. For scheduling points.
+void give_way_to_urgent(struct member *member);

@@ -1,0 +1,94 @@
+#include "sched/interrupt.h"
+
+#include "base/clock.h"
+#include "sched/announce.h"
+#include "sched/dispatch.h"
+#include "sched/kin.h"
+#include "sched/rescue.h"
+#include "sched/worker.h"
+
+static bool has_passed(uint64_t deadline)
+{
+    return deadline && clock_now() >= deadline;
+}
+
+static bool is_wanted(void)
+{
+    struct member *member = this_member();
+    if (!member || load_relaxed(&member->is_idle))
+        return false;
+    struct ready_list *ready = &member->ready;
+    // With nothing suspended, the heartbeat is to be stopped.
+    return member_attends(member, ATTEND_INTERRUPT) || member->slice_end || load_relaxed(&ready->count) ||
+           has_passed(load_relaxed(&ready->next_deadline)) ||
+           (member->worker->has_heartbeat && !load_relaxed(&ready->suspended));
+}
+
+static bool is_hold(enum refusal refusal)
+{
+    return refusal == REFUSAL_LOCK || refusal == REFUSAL_SECTION;
+}
+
+// Urgent work waits for the end of a slice, which is brief.
+static void during_slice(struct member *member, enum refusal refusal)
+{
+    if (!has_passed(member->slice_end)) {
+        preempt_alarm(member->slice_end);
+    } else if (is_hold(refusal)) {
+        preempt_defer();
+        rescue_while_running(member);
+    } else if (refusal != NO_REFUSAL) {
+        rescue_end_slice(member); // it has become bound, in its own right
+    } else {
+        suspension_begin(member, SCOPE_NOTHING, true);
+        suspension_switch_ready(member, (struct step){0}, READY_LAST, STOP_YIELD);
+    }
+}
+
+// Returns whether the context was preempted.
+static bool serve_urgent_work(struct member *member, enum refusal refusal, unsigned notes)
+{
+    publish_running(member);
+    if (!member_is_outranked(member, context_urgency(member->team, member->context, member->task)))
+        return false;
+    if (refusal == NO_REFUSAL && step_aside(member, STOP_PREEMPTED, true))
+        return true;
+    if (refusal == NO_REFUSAL && !context_reserve(member->worker))
+        refusal = REFUSAL_NO_STACK;
+    const struct task *bound = topmost_bound_task(member);
+    if (notes)
+        report_refusal(refusal, bound ? bound->body : NULL);
+    if (notes & ATTEND_FORWARD)
+        announce_to_others(member);
+    if (is_hold(refusal)) {
+        member_note(member, ATTEND_INTERRUPT);
+        preempt_defer();
+    }
+    return false;
+}
+
+static void at_safe_point(void)
+{
+    struct member *member = this_member();
+    if (!member || !member->task)
+        return;
+    if (member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended))
+        rescue_stop_watching(member->worker);
+    enum refusal refusal = context_refusal(member);
+    if (member->slice_end) {
+        during_slice(member, refusal);
+        return;
+    }
+    unsigned notes = member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
+    if (member_take_notes(member, ATTEND_LOANS))
+        ready_rank_again(member);
+    ready_expire(member);
+    // A task that a poller let in keeps the thread until the poller's slice is due, or news of urgent work comes.
+    if ((notes || !member->context->is_out_of_turn) && serve_urgent_work(member, refusal, notes))
+        return;
+    if (load_relaxed(&member->ready.suspended))
+        rescue_watch(member, member->task->urgency);
+    rescue_while_running(member);
+}
+
+const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point};

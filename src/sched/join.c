@@ -1,0 +1,208 @@
+#include "sched/join.h"
+
+#include "base/clock.h"
+#include "sched/announce.h"
+#include "sched/dispatch.h"
+#include "sched/kin.h"
+#include "sched/run.h"
+#include "sched/spawn.h"
+#include "sched/wait.h"
+
+#define HELPING_PERIOD (500 * MICROSECOND)
+#define LONGEST_STALL (10 * MILLISECOND)
+
+enum { GROUP_CLASS = sizeof(struct taskgroup) / CACHE_LINE };
+
+struct join {
+    struct wait wait;
+    struct task_filter needed;
+    struct task *waiter;
+    union {
+        struct taskgroup *group;
+        struct task *child;
+        uint32_t limit;
+    };
+};
+
+static const struct join *join_of(const struct task_filter *filter)
+{
+    return CONTAINER_OF(filter, struct join, needed);
+}
+
+static bool is_child(const struct task_filter *filter, const struct task *task)
+{
+    return task->parent == join_of(filter)->waiter;
+}
+
+static bool is_in_group(const struct task_filter *filter, const struct task *task)
+{
+    const struct taskgroup *group = task->created_in;
+    while (group && group != join_of(filter)->group)
+        group = group->outer;
+    return group && anchor_allows_task(this_member(), task);
+}
+
+static bool is_any(const struct task_filter *filter, const struct task *task)
+{
+    (void)filter;
+    (void)task;
+    return true;
+}
+
+static void return_credit(struct wait *wait, struct context *context)
+{
+    (void)context;
+    task_return_credit(((struct join *)wait)->waiter);
+}
+
+static bool has_no_children(struct wait *wait)
+{
+    return !task_incomplete_children(((struct join *)wait)->waiter);
+}
+
+static bool has_no_descendants(struct wait *wait)
+{
+    return !task_has_descendants(((struct join *)wait)->waiter);
+}
+
+static bool has_few_children(struct wait *wait)
+{
+    struct join *join = (struct join *)wait;
+    return task_incomplete_children(join->waiter) <= join->limit / 2;
+}
+
+static bool group_is_empty(struct wait *wait)
+{
+    return !atomic_load(&((struct join *)wait)->group->open);
+}
+
+static bool dependences_are_met(struct wait *wait)
+{
+    return !atomic_load(&((struct join *)wait)->child->unmet);
+}
+
+static bool event_is_fulfilled(struct wait *wait)
+{
+    return atomic_load(&((struct join *)wait)->child->unfinished_parts) == PART_CREATOR;
+}
+
+// `lends` is where those who look at the awaited tasks find the waiter's urgency; null if it lends nothing.
+static void wait_for_join(struct member *member, struct join *join, atomic_int *lends)
+{
+    join->waiter = member->task;
+    join->wait.needed = join->needed.accepts ? &join->needed : NULL;
+    if (lends)
+        store_relaxed(lends, context_urgency(member->team, member->context, member->task));
+    wait_until(&join->wait);
+    if (lends)
+        store_relaxed(lends, NOT_WAITING);
+}
+
+static void trace_join(struct member *member)
+{
+    if (unlikely(tracing))
+        trace_joined_children(member->worker->recorder, trace_of(member->task));
+}
+
+NEVER_INLINE static void wait_for_children(struct member *member)
+{
+    struct join join = {{has_no_children, return_credit, .cause = STOP_TASKWAIT}, {is_child}, .waiter = NULL};
+    wait_for_join(member, &join, &member->task->lends);
+    trace_join(this_member());
+}
+
+void task_join_children(struct member *member)
+{
+    struct task *task = member->task;
+    while (likely(!(load_relaxed(&member->attention) | (task_flags(task) & TASK_IMPLICIT)) &&
+                  load_relaxed(&member->team->ceiling) <= task->urgency)) {
+        struct task *child = queue_pop_plain(&member->queue);
+        if (unlikely(!child))
+            break;
+        if (unlikely(child->parent != task)) {
+            announce_plain(member, child);
+            break;
+        }
+        member = task_run_own_child(member, task, child);
+        if (!task_incomplete_children(task))
+            return;
+    }
+    wait_for_children(member);
+}
+
+void task_wait_for_dependences(struct member *member, struct task *child)
+{
+    // It may need any of its children, but not all: one that it does not need must not bury it.
+    struct wait wait = {dependences_are_met, .inlines_only_without_stack = true, .cause = STOP_DEPEND};
+    wait_for_join(member, &(struct join){wait, {is_child}, .child = child}, &member->task->lends);
+    trace_join(this_member());
+}
+
+void task_wait_for_event(struct member *member, struct task *child)
+{
+    wait_for_join(member, &(struct join){{event_is_fulfilled, .cause = STOP_DEPEND}, .child = child}, NULL);
+}
+
+void task_drain(struct member *member)
+{
+    struct wait wait = {has_no_descendants, return_credit, .scope = SCOPE_TEAM, .cause = STOP_BARRIER};
+    wait_for_join(member, &(struct join){wait, {is_any}, .waiter = NULL}, NULL);
+}
+
+bool task_reduce_children(struct member *member, uint32_t limit)
+{
+    struct task *task = member->task;
+    uint64_t last_progress = clock_now();
+    for (uint32_t count = task_incomplete_children(task); count > limit;) {
+        struct wait wait = {has_few_children, .inlines_only_without_stack = true,
+                            .deadline = clock_now() + HELPING_PERIOD, .cause = STOP_YIELD};
+        wait_for_join(this_member(), &(struct join){wait, {is_child}, .limit = limit}, NULL);
+        uint32_t left = task_incomplete_children(task);
+        if (left < count)
+            last_progress = clock_now();
+        else if (clock_now() - last_progress > LONGEST_STALL)
+            return false;
+        count = left;
+    }
+    return true;
+}
+
+struct taskgroup *taskgroup_begin(struct member *member)
+{
+    struct task *task = member->task;
+    struct taskgroup *group = pool_get(&member->worker->pool, GROUP_CLASS);
+    *group = (struct taskgroup){.outer = task->group, .owner = task, .context = member->context, .lends = NOT_WAITING};
+    task->group = group;
+    return group;
+}
+
+void taskgroup_end(struct member *member)
+{
+    struct task *task = member->task;
+    struct taskgroup *group = task->group;
+    struct join join = {{group_is_empty, .cause = STOP_TASKGROUP}, {is_in_group}, .group = group};
+    wait_for_join(member, &join, &group->lends);
+    member = this_member();
+    task->group = group->outer;
+    pool_put(&member->worker->pool, GROUP_CLASS, group);
+    trace_join(member);
+}
+
+void task_yield(struct member *member)
+{
+    if (!work_in_sight(member))
+        return;
+    struct context *context = member->context;
+    int urgency = context_urgency(member->team, context, member->task);
+    member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
+    suspension_begin(member, SCOPE_DESCENDANTS, false);
+    struct step step = keeps_polling(context) ? pick_neglected_step(member) : pick_step(member, urgency, SEARCH_QUICK);
+    // A guest's yield gives the thread back.
+    if (!is_step(step) && !member->slice_end) {
+        suspension_call_off(member);
+        return;
+    }
+    int64_t queued = queue_plain_count(&member->queue) + (int64_t)member->queue.levels.count;
+    context->turn = member->cold_starts + (uint64_t)queued + 1;
+    suspension_switch_ready(member, step, READY_BEHIND_COLD, STOP_YIELD);
+}

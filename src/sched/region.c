@@ -1,0 +1,189 @@
+#include "sched/region.h"
+
+#include "base/message.h"
+#include "sched/announce.h"
+#include "sched/barrier.h"
+#include "sched/binding.h"
+#include "sched/depend.h"
+#include "sched/interrupt.h"
+#include "sched/lock.h"
+#include "sched/rescue.h"
+#include "sched/run.h"
+#include "sched/team_pool.h"
+
+#include <pthread.h>
+#include <string.h>
+
+THREAD_LOCAL struct member *running_member;
+struct process_facts process_facts;
+
+static void after_fork(void)
+{
+    pool_after_fork();
+    contexts_after_fork();
+    locks_after_fork();
+    team_pool_after_fork();
+    workers_after_fork();
+    preempt_after_fork();
+    trace_after_fork();
+}
+
+void sched_start(const struct process_facts *facts)
+{
+    process_facts = *facts;
+    workers_start();
+    idle_start();
+    preempt_start(&interrupt_hooks);
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
+void sched_pause(void)
+{
+    contexts_release(this_worker());
+    contexts_unmap_free();
+}
+
+// Null for serial code, which is not traced.
+static struct task_trace *opener_trace(const struct team *team)
+{
+    struct member *opener = team->opener;
+    return opener && !(opener->team->is_initial && opener->task == &opener->implicit) ? trace_of(opener->task) : NULL;
+}
+
+struct team *team_open(unsigned capacity, void (*summon)(struct team *))
+{
+    bind_running_task(REFUSAL_RUNTIME);
+    struct worker *worker = this_team_worker();
+    struct member *opener = this_member();
+    struct team *team = team_pool_take(worker, capacity);
+    if (team->summon != summon)
+        team->summon = summon;
+    if (team->opener != opener)
+        team->opener = opener;
+    if (opener)
+        settle_owed_children(opener);
+    if (unlikely(tracing)) {
+        trace_count(worker->recorder, COUNTER_REGIONS);
+        if (opener_trace(team))
+            trace_task_stopped(worker->recorder, trace_of(opener->task), STOP_INLINE);
+    }
+    return team;
+}
+
+void team_close(struct team *team)
+{
+    struct worker *worker = this_worker();
+    struct member *opener = team->opener;
+    workshare_team_reset(&team->workshare);
+    if (load_relaxed(&team->cancelled)) {
+        memset(team->barrier, 0, barrier_node_count(team->capacity) * sizeof(struct barrier_node));
+        store_relaxed(&team->cancelled, false);
+    }
+    if (load_relaxed(&team->has_tasks))
+        store_relaxed(&team->has_tasks, false);
+    team_pool_put(worker, team);
+    if (unlikely(tracing) && opener_trace(team))
+        trace_task_resumed(worker->recorder, trace_of(opener->task));
+}
+
+// The member takes over the thread, and the stack that it is on.
+static void occupy(struct member *member, struct worker *worker)
+{
+    struct member *outer = this_member();
+    struct context *context = outer ? outer->context : &worker->native;
+    member->worker = worker;
+    member->outer = outer;
+    member->outer_base = context->base;
+    member->outer_bound_tasks = context->bound_tasks;
+    member->home = member->context = member->implicit.context = context;
+    member->task = context->base = &member->implicit;
+    context->bound_tasks = 1;
+    store_relaxed(&context->member, member);
+    THREAD_LOCAL_WRITE(running_member, member);
+}
+
+static void vacate(struct member *member)
+{
+    struct context *context = member->home;
+    if (member->worker->has_heartbeat && !(member->outer && load_relaxed(&member->outer->ready.suspended)))
+        rescue_stop_watching(member->worker);
+    context->base = member->outer_base;
+    context->bound_tasks = member->outer_bound_tasks;
+    store_relaxed(&context->member, member->outer);
+    THREAD_LOCAL_WRITE(running_member, member->outer);
+}
+
+static struct member *enter(struct team *team, unsigned number, unsigned size, const struct settings *settings)
+{
+    ASSERT(size <= team->capacity);
+    struct member *member = team->members[number];
+    if (load_relaxed(&team->size) != size)
+        store_relaxed(&team->size, size);
+    member->team_size = size;
+    member->has_closed = false;
+    store_relaxed(&member->attention,
+                  ATTEND_FIRST_TASK | (tracing ? ATTEND_TRACING : 0) | (process_facts.cancellation ? ATTEND_CANCELLATION : 0));
+    workshare_member_reset(&member->workshare);
+    struct task *implicit = &member->implicit;
+    implicit->settings = settings;
+    implicit->group = NULL;
+    implicit->priority = implicit->urgency = 0;
+    implicit->bound_by = REFUSAL_IMPLICIT;
+    store_relaxed(&implicit->flags, TASK_IMPLICIT | TASK_BOUND | TASK_EXAMINED);
+    task_begin(member, implicit, NULL);
+    occupy(member, this_team_worker());
+    return member;
+}
+
+struct member *member_enter(struct team *team, unsigned number, unsigned size, const struct settings *settings,
+                            void (*body)(void *))
+{
+    struct member *member = enter(team, number, size, settings);
+    member->implicit.body = body;
+    if (unlikely(tracing))
+        trace_implicit_began(member->worker->recorder, &member->implicit_trace, opener_trace(team), body);
+    return member;
+}
+
+struct member *member_initial(const struct settings *settings)
+{
+    struct worker *worker = this_team_worker();
+    if (!worker->initial) {
+        struct team *team = team_pool_take(worker, 1);
+        team->is_initial = true;
+        team->summon = NULL;
+        team->opener = NULL;
+        worker->initial = enter(team, 0, 1, settings);
+        member_take_notes(worker->initial, ATTEND_FIRST_TASK);
+        memset(&worker->initial->implicit_trace, 0, sizeof(struct task_trace));
+    }
+    return worker->initial;
+}
+
+static void close_and_vacate(struct member *member, bool needs_barrier)
+{
+    if (needs_barrier)
+        barrier_close(member);
+    member->has_closed = needs_barrier;
+    if (task_flags(&member->implicit) & TASK_HAS_TABLE)
+        dependences_free(member->worker, &member->implicit);
+    if (unlikely(tracing))
+        trace_implicit_ended(member->worker->recorder, &member->implicit_trace, opener_trace(member->team));
+    vacate(member);
+}
+
+void member_finish(struct member *member)
+{
+    close_and_vacate(member, !member->team->summon || atomic_load(&member->team->has_tasks));
+}
+
+void member_answer_summons(struct team *team, unsigned number)
+{
+    struct member *member = team->members[number];
+    if (member->has_closed)
+        return;
+    occupy(member, this_team_worker());
+    if (unlikely(tracing))
+        trace_implicit_began(member->worker->recorder, &member->implicit_trace, opener_trace(team), member->implicit.body);
+    close_and_vacate(member, true);
+}

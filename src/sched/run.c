@@ -1,0 +1,251 @@
+#include "sched/run.h"
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "preempt/preempt.h"
+#include "sched/anchor.h"
+#include "sched/announce.h"
+#include "sched/depend.h"
+#include "sched/dispatch.h"
+#include "sched/kin.h"
+#include "sched/region.h"
+#include "sched/rescue.h"
+#include "sched/spawn.h"
+
+#include <stdlib.h>
+
+enum { MOST_OWED = 32, SHALLOW = 16 };
+
+void task_free(struct worker *worker, struct task *task)
+{
+    unsigned flags = task_flags(task);
+    if (flags & TASK_HAS_TABLE)
+        dependences_free(worker, task);
+    if (unlikely(flags & TASK_KEPT))
+        return;
+    if (flags & TASK_LARGE)
+        free(task);
+    else
+        pool_put(&worker->pool, task->size_class, task);
+}
+
+void task_return_credit(struct task *task)
+{
+    if (task->credit)
+        atomic_fetch_sub(&task->balance, task->credit * BALANCE_BOTH);
+    task->credit = 0;
+}
+
+// Frees a record without references. Returns what that takes from its parent's balance.
+static uint64_t release(struct worker *worker, struct task *task)
+{
+    if (task_flags(task) & TASK_IN_GROUP) {
+        struct context *owner = task->group->context; // the group may be gone after the next line
+        if (atomic_fetch_sub(&task->group->open, 1) == 1)
+            context_wake(owner);
+    }
+    task_free(worker, task);
+    return BALANCE_REFERENCE;
+}
+
+// Takes from a task's balance, wakes it if it may be waiting for that, and releases the records that are left unused.
+static void settle(struct worker *worker, struct task *task, uint64_t amount)
+{
+    for (;;) {
+        __builtin_prefetch(&task->balance, 1);
+        struct context *context = task->context; // the task may be gone after the next line
+        uint64_t left = atomic_fetch_sub(&task->balance, amount) - amount;
+        if (left) {
+            if (left == BALANCE_REFERENCE || ((uint32_t)amount && !(uint32_t)left))
+                context_wake(context);
+            return;
+        }
+        struct task *parent = task->parent;
+        amount = release(worker, task);
+        task = parent;
+    }
+}
+
+void settle_owed_children_now(struct member *member)
+{
+    uint64_t amount = member->owed_children * BALANCE_BOTH;
+    member->owed_children = 0;
+    settle(member->worker, member->owed_parent, amount);
+}
+
+static void owe(struct member *member, struct task *parent)
+{
+    if (member->owed_parent != parent || member->owed_children == MOST_OWED)
+        settle_owed_children(member);
+    member->owed_parent = parent;
+    member->owed_children++;
+}
+
+void task_complete(struct team *team, struct member *member, struct task *task)
+{
+    struct worker *worker = member ? member->worker : this_worker();
+    struct task *parent = task->parent;
+    if (task_flags(task) & TASK_DEPENDS)
+        dependences_release(team, member, task);
+    uint64_t as_child = task_flags(task) & TASK_ORPHAN ? 0 : BALANCE_CHILD;
+    if (task_has_descendants(task)) {
+        // In this order, since the task's own reference keeps its parent's record.
+        if (as_child)
+            settle(worker, parent, as_child);
+        task_return_credit(task);
+        settle(worker, task, BALANCE_REFERENCE);
+        return;
+    }
+    uint64_t amount = as_child + release(worker, task);
+    if (as_child && member && member->task == parent)
+        parent->credit++;
+    else if (as_child && member && !member->task)
+        owe(member, parent);
+    else
+        settle(worker, parent, amount);
+}
+
+static void end(struct member *member, struct task *task)
+{
+    if (unlikely(tracing))
+        trace_task_finished(member->worker->recorder, trace_of(task), trace_of(task->parent));
+    if (task_flags(task) & TASK_BOUND)
+        member->context->bound_tasks--;
+    member->task = task->below;
+    if (task_flags(task) & TASK_DETACHED) {
+        task->team = member->team;
+        if (atomic_fetch_sub(&task->unfinished_parts, PART_BODY) != PART_BODY)
+            return;
+    }
+    task_complete(member->team, member, task);
+}
+
+// A chain of tasks that each create the next and end would otherwise keep every record.
+static void skip_ended_ancestors(struct member *member, struct task *task)
+{
+    for (;;) {
+        struct task *parent = task->parent;
+        uint64_t own_share = task_flags(task) & TASK_ORPHAN ? BALANCE_REFERENCE : BALANCE_BOTH;
+        if (!parent->parent || load_acquire(&parent->balance) != own_share)
+            return;
+        // The parent is complete, and nothing else leads to it: the task takes over its place.
+        if (task_flags(task) & TASK_DEPENDS)
+            dependences_release(member->team, member, task);
+        task_remove_flags(task, TASK_DEPENDS);
+        task_add_flags(task, TASK_ORPHAN | (task_flags(parent) & TASK_IN_GROUP));
+        task->parent = parent->parent;
+        task->depth = parent->depth;
+        task_free(member->worker, parent);
+    }
+}
+
+void recheck_rank(struct member *member)
+{
+    int urgency = load_relaxed(&member->runs);
+    if (likely(atomic_load(&member->team->ceiling) <= urgency && atomic_load(&member->ready.top) <= urgency))
+        return;
+    if (member->context->is_out_of_turn || member->context->bound_tasks || !member_is_outranked(member, urgency))
+        return;
+    member_note(member, ATTEND_INTERRUPT);
+    preempt_alarm(clock_now() + 20 * MICROSECOND);
+}
+
+// The body that was to arrange for the event will not run. If the event has yet to come, the record stays for it.
+static void discard_event(struct task *task)
+{
+    if (atomic_fetch_and(&task->unfinished_parts, ~(unsigned)PART_EVENT) & PART_EVENT)
+        task_add_flags(task, TASK_KEPT);
+}
+
+static struct member *run_body(struct member *member, struct task *task)
+{
+    if (unlikely(tracing))
+        trace_task_started(member->worker->recorder, trace_of(task));
+    bool is_discarded = member_attends(member, ATTEND_CANCELLATION) && !(task_flags(task) & TASK_CONSTRUCTED) &&
+                        task_is_cancelled(member, task);
+    if (!is_discarded)
+        task_call(task->data, task->body);
+    else if (task_flags(task) & TASK_DETACHED)
+        discard_event(task);
+    return this_member();
+}
+
+struct member *task_run_at_base(struct member *member, struct task *task)
+{
+    struct context *context = member->context;
+    if (member->owed_parent != task->parent || (task_flags(task) & TASK_ORPHAN))
+        settle_owed_children(member);
+    if (unlikely(task->depth > SHALLOW))
+        skip_ended_ancestors(member, task);
+    member->cold_starts++;
+    context->pins = context->polls = context->preemptions = 0;
+    task_begin(member, task, NULL);
+    examine_running_tasks(member);
+    publish_running(member);
+    recheck_rank(member);
+    member = run_body(member, task);
+    THREAD_LOCAL_WRITE(preempt_holds, 0); // a lock that it left for another task to release
+    if ((task_flags(task) & (TASK_DEPENDS | TASK_DETACHED)) && (task->urgency || load_relaxed(&member->team->floor) >= 0))
+        publish_vacancy(member);
+    end(member, task);
+    return member;
+}
+
+void task_end_inline(struct member *member, struct task *task)
+{
+    struct task *below = task->below;
+    unsigned flags = task_flags(task);
+    bool changes_standing = (flags & (TASK_BOUND | TASK_REPRIORITISED)) || task->urgency != below->urgency;
+    // An undeferred child may have left its thread's address or number with its parent.
+    if ((flags & TASK_BOUND) && (flags & TASK_UNDEFERRED) && !(task_flags(below) & TASK_BOUND))
+        context_mark_bound(member->context, below, task->bound_by);
+    end(member, task);
+    if (unlikely(tracing))
+        trace_task_resumed(member->worker->recorder, trace_of(below));
+    if (changes_standing) {
+        publish_running(member);
+        recheck_rank(member);
+    }
+}
+
+struct member *task_run_inline(struct member *member, struct task *task)
+{
+    struct task *below = member->task;
+    if (unlikely(tracing))
+        trace_task_stopped(member->worker->recorder, trace_of(below), STOP_INLINE);
+    bool is_more_urgent = task->urgency > below->urgency;
+    if (!is_more_urgent)
+        task->urgency = below->urgency;
+    task_begin(member, task, below);
+    // Only for want of a stack does a deferred task run on an implicit one, and then it cannot be set aside.
+    if ((task_flags(below) & TASK_IMPLICIT) && !(task_flags(task) & TASK_UNDEFERRED))
+        context_mark_bound(member->context, task, REFUSAL_NO_STACK);
+    if (unlikely(member_attends(member, ATTEND_GUEST)))
+        member = guest_start_task(member);
+    if (is_more_urgent)
+        publish_running(member);
+    member = run_body(member, task);
+    task_end_inline(member, task);
+    return member;
+}
+
+void set_running_priority(struct member *member, int priority)
+{
+    struct task *task = member->task;
+    int below = task->below ? task->below->urgency : 0;
+    task->priority = priority;
+    task->urgency = priority > below ? priority : below;
+    task_add_flags(task, TASK_REPRIORITISED);
+}
+
+void promote_running(struct member *member)
+{
+    int top = process_facts.max_priority;
+    int urgency = member->task->urgency;
+    if (!options.promote || urgency >= top)
+        return;
+    bool goes_to_top = ++member->context->preemptions >= (unsigned)options.promote;
+    set_running_priority(member, goes_to_top ? top : urgency + 1);
+    if (goes_to_top)
+        count_event(member, COUNTER_PROMOTIONS);
+}

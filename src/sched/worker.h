@@ -1,0 +1,34 @@
+// A worker is a kernel thread that has called the library.
+#pragma once
+
+#include "base/pool.h"
+#include "sched/context.h"
+
+struct worker {
+    struct pool_cache pool;
+    struct context *free_contexts; // with stacks
+    unsigned free_context_count;
+    struct context *leaving; // the context that the switch in progress leaves
+    struct recorder *recorder;
+    struct target *target;
+    struct team *spare_teams;
+    struct member *initial;
+    struct worker *next_spare;
+    bool has_heartbeat, is_in_teams;
+    struct context native; // the thread's own stack
+};
+
+// The calling thread's, made at the first call and given back when the thread exits.
+struct worker *this_worker(void);
+// The same for a thread that is about to be a member of a team.
+struct worker *this_team_worker(void);
+// Threads outnumber the processors, so spinning would keep one of them from running.
+bool workers_are_crowded(void);
+void workers_start(void);
+void workers_after_fork(void);
+
+static inline void count_event(const struct member *member, enum counter counter)
+{
+    if (unlikely(tracing))
+        trace_count(member->worker->recorder, counter);
+}
