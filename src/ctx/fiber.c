@@ -36,7 +36,8 @@ extern HIDDEN const char fiber_base_entry[];
 // Present if the program was built with AddressSanitizer.
 // NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 EXPORTED void __sanitizer_start_switch_fiber(void **fake_stack, const void *bottom, size_t size) __attribute__((weak));
-EXPORTED void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom, size_t *size) __attribute__((weak));
+EXPORTED void __sanitizer_finish_switch_fiber(void *fake_stack, const void **bottom, size_t *size)
+    __attribute__((weak));
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
 
 static _Atomic(void *(*)(void)) get_exception_globals;

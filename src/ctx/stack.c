@@ -83,7 +83,8 @@ size_t stacks_mapped(void)
 static char *map_guarded(size_t size, bool is_executable)
 {
     long length = (long)(size + STACK_GUARD_SIZE);
-    long start = system_call6(SYS_mmap, 0, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    long start =
+        system_call6(SYS_mmap, 0, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (start < 0)
         return NULL;
     long low = start + STACK_GUARD_SIZE;

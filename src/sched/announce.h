@@ -41,8 +41,8 @@ int team_top_priority(struct team *team, struct member *looker, struct member **
 static inline bool member_is_outranked(struct member *member, int urgency)
 {
     struct member *holder = NULL;
-    return atomic_load(&member->ready.top) > urgency ||
-           (atomic_load(&member->team->ceiling) > urgency && team_top_priority(member->team, member, &holder) > urgency);
+    return atomic_load(&member->ready.top) > urgency || (atomic_load(&member->team->ceiling) > urgency &&
+                                                         team_top_priority(member->team, member, &holder) > urgency);
 }
 
 // Counts an urgent task that waits because of this body, and explains the first.

@@ -21,9 +21,9 @@ struct context {
     // Set when it is suspended.
     struct task *task; // the topmost
     int32_t holds;
-    bool is_counted;     // among its member's suspended contexts
-    bool is_unbound;     // so it may run as a guest, or be adopted
-    bool is_migratable;  // to any idle member, at once
+    bool is_counted;    // among its member's suspended contexts
+    bool is_unbound;    // so it may run as a guest, or be adopted
+    bool is_migratable; // to any idle member, at once
     bool is_anchored;
     bool allows_nothing; // as an anchor
     bool allows_only_awaited;
@@ -36,7 +36,8 @@ struct context {
     _Atomic(struct member *) member;
     struct link link, sleeper_link;
     int urgency;
-    bool is_behind; // it has yielded, and cold tasks of its priority go first until its member's `cold_starts` is `turn`
+    bool
+        is_behind; // it has yielded, and cold tasks of its priority go first until its member's `cold_starts` is `turn`
     uint64_t turn;
     uint64_t deadline;    // 0 unless it is among the sleepers
     uint64_t ready_since; // or 0, until the first look by a rescuer

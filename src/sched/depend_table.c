@@ -88,7 +88,8 @@ void dependences_free(struct worker *worker, struct task *parent)
 
 static struct dependence_slot *slot_for(struct dependences *table, void *address)
 {
-    size_t index = (size_t)(((uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15)) >> (__builtin_clzll(table->capacity) + 1));
+    size_t index =
+        (size_t)(((uintptr_t)address * UINT64_C(0x9e3779b97f4a7c15)) >> (__builtin_clzll(table->capacity) + 1));
     while (table->slots[index].entry && table->slots[index].address != address)
         index = (index + 1) & (table->capacity - 1);
     return &table->slots[index];

@@ -1,7 +1,9 @@
 #include "sched/idle.h"
 
 #include "base/futex.h"
+#include "base/topology.h"
 #include "sched/announce.h"
+#include "sched/region.h"
 #include "sched/rescue.h"
 #include "sched/run.h"
 #include "sched/wait.h"
@@ -211,9 +213,21 @@ static struct step sleep_for_step(struct member *member)
     }
 }
 
+// The discovery takes milliseconds, so it waits until stealing has proved common. It falls to the thread that opened
+// the region, since that one may hold the loader's lock.
+static void consider_topology(const struct member *member)
+{
+    enum { STEALS_BEFORE_DISCOVERY = 1 << 14 };
+    if (member->steal_round > STEALS_BEFORE_DISCOVERY && !member->number && !member->task && member->team_size > 2 &&
+        sched_facts.processors > 2 && (!member->outer || member->outer->team->is_initial) &&
+        !load_relaxed(&member->ready.suspended))
+        topology_discover();
+}
+
 struct step idle_until_step(struct member *member)
 {
     settle_owed_children(member);
+    consider_topology(member);
     trace_idle(member, true);
     // Against the waker's arrival: it sees us idle and wakes us, or we see its context.
     atomic_store(&member->is_idle, true);

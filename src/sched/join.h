@@ -6,13 +6,13 @@
 struct taskgroup {
     struct taskgroup *outer;
     struct task *owner;
-    void *reductions;     // the interposing layer's; null at first
-    bool is_implied;      // by a worksharing reduction: `cancel taskgroup` means the one outside it
+    void *reductions; // the interposing layer's; null at first
+    bool is_implied;  // by a worksharing reduction: `cancel taskgroup` means the one outside it
     atomic_bool cancelled;
 
     OWN_CACHE_LINE atomic_uint_fast64_t open; // the owner's children in it whose records are not yet released
-    struct context *context; // the owner's
-    atomic_int lends; // as in a task
+    struct context *context;                  // the owner's
+    atomic_int lends;                         // as in a task
 };
 
 void task_join_children(struct member *member);

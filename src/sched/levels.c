@@ -106,7 +106,8 @@ static int highest_below(struct level_node *node, unsigned height, unsigned pref
             *list = &node->ways[way].list;
             return (int)digits;
         }
-        int found = highest_below(node->ways[way].child, height - 1, digits, limit, is_limited && way == last_way, list);
+        int found =
+            highest_below(node->ways[way].child, height - 1, digits, limit, is_limited && way == last_way, list);
         if (found)
             return found;
         ways &= ~bit(way);

@@ -103,7 +103,8 @@ static struct task *take_most_urgent(struct member *member, struct choice choice
         choice.least_priority = team_top_priority(member->team, member, &holder);
         if (choice.least_priority < least)
             return NULL;
-        struct task *task = holder == member ? queue_take(&member->queue, &choice) : steal_from(member, holder, &choice);
+        struct task *task =
+            holder == member ? queue_take(&member->queue, &choice) : steal_from(member, holder, &choice);
         if (task)
             return task;
         if (choice.filter)
@@ -127,7 +128,8 @@ static struct task *take_task(struct member *member, struct choice choice)
     return task ? task : steal(member, choice);
 }
 
-// A task created beyond a barrier may be seen before this member's implicit task has been told that the barrier is over.
+// A task created beyond a barrier may be seen before this member's implicit task has been told that the barrier is
+// over.
 static struct task *unless_beyond_gate(struct member *member, struct task *task)
 {
     if (!task || !member->gate || (uint32_t)(atomic_load(member->gate) >> 32) == member->gate_generation)

@@ -15,7 +15,7 @@
 #include <string.h>
 
 THREAD_LOCAL struct member *running_member;
-struct process_facts process_facts;
+struct process_facts sched_facts;
 
 static void after_fork(void)
 {
@@ -30,7 +30,7 @@ static void after_fork(void)
 
 void sched_start(const struct process_facts *facts)
 {
-    process_facts = *facts;
+    sched_facts = *facts;
     workers_start();
     idle_start();
     preempt_start(&interrupt_hooks);
@@ -121,8 +121,8 @@ static struct member *enter(struct team *team, unsigned number, unsigned size, c
         store_relaxed(&team->size, size);
     member->team_size = size;
     member->has_closed = false;
-    store_relaxed(&member->attention,
-                  ATTEND_FIRST_TASK | (tracing ? ATTEND_TRACING : 0) | (process_facts.cancellation ? ATTEND_CANCELLATION : 0));
+    store_relaxed(&member->attention, ATTEND_FIRST_TASK | (tracing ? ATTEND_TRACING : 0) |
+                                          (sched_facts.cancellation ? ATTEND_CANCELLATION : 0));
     workshare_member_reset(&member->workshare);
     struct task *implicit = &member->implicit;
     implicit->settings = settings;
@@ -184,6 +184,7 @@ void member_answer_summons(struct team *team, unsigned number)
         return;
     occupy(member, this_team_worker());
     if (unlikely(tracing))
-        trace_implicit_began(member->worker->recorder, &member->implicit_trace, opener_trace(team), member->implicit.body);
+        trace_implicit_began(member->worker->recorder, &member->implicit_trace, opener_trace(team),
+                             member->implicit.body);
     close_and_vacate(member, true);
 }

@@ -17,7 +17,7 @@ struct process_facts {
     bool cancellation; // OMP_CANCELLATION
 };
 
-extern HIDDEN struct process_facts process_facts;
+extern HIDDEN struct process_facts sched_facts;
 
 // Once, after options_load and trace_start, before anything else in this layer. Handles fork and thread exit itself.
 void sched_start(const struct process_facts *facts);

@@ -76,7 +76,8 @@ static uint64_t rate_for_slice(const struct context_rating *rating, struct conte
     return context->is_unbound && waited >= (is_under_lock ? WAIT_FOR_SLICE_UNDER_LOCK : WAIT_FOR_SLICE) ? waited : 0;
 }
 
-static struct step take_for_slice(struct member *member, uint64_t (*rate)(const struct context_rating *, struct context *))
+static struct step take_for_slice(struct member *member,
+                                  uint64_t (*rate)(const struct context_rating *, struct context *))
 {
     if (!load_relaxed(&member->ready.count))
         return (struct step){0};

@@ -185,7 +185,8 @@ struct member *task_run_at_base(struct member *member, struct task *task)
     recheck_rank(member);
     member = run_body(member, task);
     THREAD_LOCAL_WRITE(preempt_holds, 0); // a lock that it left for another task to release
-    if ((task_flags(task) & (TASK_DEPENDS | TASK_DETACHED)) && (task->urgency || load_relaxed(&member->team->floor) >= 0))
+    if ((task_flags(task) & (TASK_DEPENDS | TASK_DETACHED)) &&
+        (task->urgency || load_relaxed(&member->team->floor) >= 0))
         publish_vacancy(member);
     end(member, task);
     return member;
@@ -240,7 +241,7 @@ void set_running_priority(struct member *member, int priority)
 
 void promote_running(struct member *member)
 {
-    int top = process_facts.max_priority;
+    int top = sched_facts.max_priority;
     int urgency = member->task->urgency;
     if (!options.promote || urgency >= top)
         return;

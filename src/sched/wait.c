@@ -23,7 +23,8 @@ void give_way_to_urgent(struct member *member)
 
 static struct task *take_needed(struct member *member, struct wait *wait, int least)
 {
-    bool is_short_of_stacks = !member->worker->free_contexts && tasks_in_sight(member) && !context_reserve(member->worker);
+    bool is_short_of_stacks =
+        !member->worker->free_contexts && tasks_in_sight(member) && !context_reserve(member->worker);
     member->is_short_of_stacks = is_short_of_stacks;
     // Nothing can suspend what runs on an implicit task's stack.
     if (!is_short_of_stacks && (wait->inlines_only_without_stack || (task_flags(member->task) & TASK_IMPLICIT)))

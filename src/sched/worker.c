@@ -124,7 +124,7 @@ struct worker *this_team_worker(void)
 
 bool workers_are_crowded(void)
 {
-    return load_relaxed(&team_workers) > process_facts.processors;
+    return load_relaxed(&team_workers) > sched_facts.processors;
 }
 
 void workers_after_fork(void)
