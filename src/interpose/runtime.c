@@ -73,6 +73,7 @@ static void activate(const any_function functions[EXPORT_COUNT])
     libgomp.max_task_priority = LIBGOMP(omp_get_max_task_priority) ? LIBGOMP(omp_get_max_task_priority)() : 0;
     settings_start();
     sched_start(&(struct process_facts){.processors = (unsigned)LIBGOMP(omp_get_num_procs)(),
+                                        .max_priority = libgomp.max_task_priority,
                                         .cancellation = libgomp.cancellation});
 }
 
