@@ -195,7 +195,8 @@ void announce_to_others(struct member *member)
     int urgency = team_top_priority(member->team, member, &holder);
     for (unsigned number = 0; urgency && number < member->team_size; number++) {
         struct member *other = member->team->members[number];
-        if (other != member && is_interruptible_for(other, urgency))
+        // Those that are idle find it themselves.
+        if (other != member && !atomic_load(&other->is_idle) && is_interruptible_for(other, urgency))
             interrupt(other, 0);
     }
 }

@@ -29,6 +29,13 @@ void announce_loan(struct member *lender, int urgency);
 // The member cannot take the urgent work that it was interrupted for.
 void announce_to_others(struct member *member);
 
+// For a member that has looked for work: what it was chosen for may still be queued.
+static inline void pass_request_on(struct member *member)
+{
+    if (unlikely(member_take_notes(member, ATTEND_FORWARD)))
+        announce_to_others(member);
+}
+
 // Tells the team how urgent the member's running context is, and whether it is bound.
 void publish_running(struct member *member);
 // The same for a member that is about to look for work.

@@ -12,7 +12,7 @@
 
 static struct step next_step(struct member *member)
 {
-    member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
+    member_take_notes(member, ATTEND_INTERRUPT);
     struct step step = pick_step(member, 0, SEARCH_QUICK);
     return is_step(step) ? step : idle_until_step(member);
 }
@@ -88,6 +88,9 @@ static void trace_stop(struct member *member, enum stop_cause cause)
 static struct member *leave(struct member *member, struct step step)
 {
     rescue_end_slice(member);
+    // The member must not idle on the stack of a context that may have to be adopted; the anchor's will do.
+    if (!is_step(step) && member->context->is_unbound && !anchor_allows_context(member, member->context))
+        context_wake(member->anchor);
     member = take_step(member, is_step(step) ? step : next_step(member));
     suspension_call_off(member);
     publish_running(member);

@@ -136,6 +136,17 @@ static uint64_t sleep_deadline(struct member *member, enum sleep_state state)
     return earlier_of(own ? own : NEVER, period ? clock_now() + period : NEVER);
 }
 
+static struct step look(struct member *member, enum search search)
+{
+    bool was_chosen = member_take_notes(member, ATTEND_INTERRUPT);
+    struct step step = pick_step(member, 0, was_chosen ? SEARCH_THOROUGH : search);
+    if (was_chosen && !is_step(step)) {
+        pass_request_on(member);
+        publish_vacancy(member);
+    }
+    return step;
+}
+
 // Returns the step that made it stay awake, if any. `*was_woken` tells a wake-up from a timeout.
 static struct step sleep_once(struct member *member, enum sleep_state state, bool *was_woken)
 {
@@ -143,7 +154,7 @@ static struct step sleep_once(struct member *member, enum sleep_state state, boo
     if (state == LISTENING)
         atomic_fetch_add(&member->team->sleepers, 1);
     // Whoever adds work after this look sees the two writes above.
-    struct step step = pick_step(member, 0, SEARCH_THOROUGH);
+    struct step step = look(member, SEARCH_THOROUGH);
     if (!is_step(step))
         futex_wait(&member->sleep_state, state, sleep_deadline(member, state));
     unsigned last = atomic_exchange(&member->sleep_state, AWAKE);
@@ -165,8 +176,8 @@ static struct step spin_for_step(struct member *member)
     uint64_t pause = SPINS_PER_LOOK;
     for (uint64_t spun = 0; member->spins_left; spun += pause) {
         unsigned arrivals = load_relaxed(&member->ready.arrivals);
-        if (work_in_sight(member)) {
-            struct step step = pick_step(member, 0, pause < MOST_SPINS_PER_LOOK ? SEARCH_QUICK : SEARCH_THOROUGH);
+        if (work_in_sight(member) || member_attends(member, ATTEND_INTERRUPT)) {
+            struct step step = look(member, pause < MOST_SPINS_PER_LOOK ? SEARCH_QUICK : SEARCH_THOROUGH);
             if (is_step(step))
                 return step;
             // What it may not take is searched for under others' locks, so less and less often.
@@ -197,7 +208,7 @@ static struct step sleep_for_step(struct member *member)
         bool was_woken = false;
         struct step step = sleep_once(member, state, &was_woken);
         if (!is_step(step))
-            step = was_woken ? pick_step(member, 0, SEARCH_THOROUGH) : rescue_while_idle(member);
+            step = was_woken ? look(member, SEARCH_THOROUGH) : rescue_while_idle(member);
         if (was_woken && state == LISTENING)
             pass_wake_on(member);
         if (is_step(step))

@@ -194,7 +194,6 @@ void task_yield(struct member *member)
         return;
     struct context *context = member->context;
     int urgency = context_urgency(member->team, context, member->task);
-    member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
     suspension_begin(member, SCOPE_DESCENDANTS, false);
     struct step step = keeps_polling(context) ? pick_neglected_step(member) : pick_step(member, urgency, SEARCH_QUICK);
     // A guest's yield gives the thread back.

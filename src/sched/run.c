@@ -141,6 +141,7 @@ static void skip_ended_ancestors(struct member *member, struct task *task)
 
 void recheck_rank(struct member *member)
 {
+    pass_request_on(member);
     int urgency = load_relaxed(&member->runs);
     if (likely(atomic_load(&member->team->ceiling) <= urgency && atomic_load(&member->ready.top) <= urgency))
         return;

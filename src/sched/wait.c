@@ -15,10 +15,11 @@ static bool has_ended(struct wait *wait)
 
 void give_way_to_urgent(struct member *member)
 {
-    member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
+    member_take_notes(member, ATTEND_INTERRUPT);
     publish_running(member);
     if (!member->slice_end && member_is_outranked(member, load_relaxed(&member->runs)))
         step_aside(member, STOP_YIELD, false);
+    pass_request_on(this_member());
 }
 
 static struct task *take_needed(struct member *member, struct wait *wait, int least)
