@@ -11,6 +11,9 @@ function(ulmt_write_version_script table script)
     endforeach()
     list(REMOVE_DUPLICATES versions)
     set(text "ULMT_1.0 {\n    ulmt_*;\n};\n")
+    # Older programs have condition variables of another layout, and must go straight to libc.
+    string(APPEND text "GLIBC_2.3.2 {\n    pthread_cond_wait;\n    pthread_cond_timedwait;\n"
+                       "    pthread_cond_signal;\n    pthread_cond_broadcast;\n};\n")
     foreach(version IN LISTS versions)
         string(APPEND text "${version} {\n${names_${version}}};\n")
     endforeach()

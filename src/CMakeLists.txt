@@ -8,6 +8,10 @@ target_link_options(ulmt PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noex
 set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+# The sanitizers call the wrappers of libc before they are ready, and fortified headers define what those wrap.
+file(GLOB early_sources CONFIGURE_DEPENDS interpose/libc_*.c preempt/dynamic.c)
+set_source_files_properties(${early_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-U_FORTIFY_SOURCE")
+
 include(VersionScript)
 set(version_script ${CMAKE_CURRENT_BINARY_DIR}/libulmt.map)
 ulmt_write_version_script(${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.def ${version_script})

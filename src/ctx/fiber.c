@@ -58,6 +58,13 @@ const struct fiber *fiber_running(void)
     return THREAD_LOCAL_READ(running_fiber);
 }
 
+bool fiber_has_exception_in_flight(void)
+{
+    if (load_relaxed(&get_exception_globals) != thread_exceptions_source)
+        return true;
+    return thread_exceptions && thread_exceptions->uncaught;
+}
+
 // Never inlined, like all that touches thread-local variables next to a switch.
 NEVER_INLINE static void exchange_thread_state(struct thread_state *state)
 {

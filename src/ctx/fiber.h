@@ -19,6 +19,10 @@ void fiber_copy_modes(struct fiber *fiber, const struct fiber *model);
 void fiber_switch(struct fiber *from, struct fiber *to);
 // The fiber that this thread runs; null before its first switch. Safe in a handler.
 const struct fiber *fiber_running(void);
+// The same, for THREAD_LOCAL_READ where a call would cost too much.
+extern HIDDEN _Thread_local struct fiber *running_fiber;
+// Whether the running fiber has thrown an exception that is not caught yet; true if unknown. Safe in a handler.
+bool fiber_has_exception_in_flight(void);
 // Looks again for the C++ runtime, after objects were loaded.
 void fiber_set_exception_globals(void *(*get_globals)(void));
 

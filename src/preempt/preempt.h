@@ -7,18 +7,24 @@
 
 #include "base/compiler.h"
 #include "base/thread_local.h"
+#include "preempt/object_rules.h"
 #include "trace/trace.h"
+
+#include <sys/types.h>
 
 #define NO_REFUSAL REFUSAL_KINDS
 
 // One per kernel thread that takes part in a team. Never freed, so a late sender is harmless.
 struct target;
+// The calling thread's; null until it attaches.
+extern HIDDEN _Thread_local struct target *preempt_target;
 
 struct preempt_hooks {
     // Runs in the handler wherever the thread is, so it only reads. False ends the interrupt.
     bool (*is_wanted)(void);
     // Runs at a safe point: in the handler, or where a deferred interrupt is taken. It may switch contexts, and may
-    // return on another thread. It may be entered again for another context before it returns.
+    // return on another thread. It may be entered again for another context before it returns, and need not return at
+    // all. It must not call preempt_caller_refusal, which would meet the signal's frame.
     void (*at_safe_point)(void);
 };
 
@@ -27,7 +33,13 @@ void preempt_start(const struct preempt_hooks *hooks);
 // Installs the handler and the source if that has not been done. Cheap thereafter; any thread, never in a handler.
 // False if preemption is off.
 bool preempt_arm(void);
+// Arms, and names the source: "signal", "timer", "kmod", "off" and so on.
+const char *preempt_source_name(void);
 void preempt_after_fork(void);
+// After objects may have been loaded; cheap if none was. Safe inside dlopen, from any thread.
+void preempt_objects_changed(void);
+// After dlclose, in any process.
+void preempt_objects_unloaded(void);
 
 // The calling thread, before or after arming. preempt_detach is called as the thread exits.
 struct target *preempt_attach(struct recorder *recorder);
@@ -45,12 +57,46 @@ void preempt_heartbeat(bool on);
 enum refusal preempt_caller_refusal(void);
 // Whether a task with this body is bound from its start, by thread-local storage or the link order. Cached, a few ns.
 enum refusal preempt_body_refusal(void (*body)(void *));
+// For the explanation of REFUSAL_TLS: the name of an object that binds all tasks, or null.
+const char *preempt_tls_user(void);
+// Whether code with this body may use thread-local storage at all, even such as we would see in time to bind it.
+bool preempt_body_may_use_tls(void (*body)(void *));
+// As preempt_caller_refusal, for a wait that stays on its thread. The C++ runtime holds nothing while it waits.
+enum refusal preempt_waiter_refusal(void);
+// Whose code made a call: OBJECT_PROGRAM if unknown or candid, OBJECT_PURE if trusted. Cached, a few ns.
+enum object_kind preempt_caller_kind(const void *return_address);
+
+// Whether a question about the thread binds the task, when asked from there.
+static inline bool preempt_caller_is_program(const void *return_address)
+{
+    return preempt_caller_kind(return_address) == OBJECT_PROGRAM;
+}
+
+// Calls `body`, and until it returns every walk ends here, whatever lies beyond. If preempt_caller_refusal refuses, the
+// caller must therefore forbid switches itself.
+HIDDEN void preempt_call_apart(void *data, void (*body)(void *));
+
+// For the wrappers of libc, on an attached thread. No signal of ours arrives between the first two. Neither switches:
+// an interrupt that had to wait is taken on the return to the program.
+void preempt_blocking_begin(void);
+void preempt_blocking_end(void);
+void preempt_mask_changed(void);
+// From any thread. Two signals of one number merge, so if the program sends ours to one of our threads, one of our own
+// carries it. False if that is not the case, and the caller must send it.
+bool preempt_carry_signal(pthread_t thread, int number);
+
 // Takes a deferred interrupt now, if the caller's frames allow.
 void preempt_take_deferred(void);
 
 // The locks and no-preemption sections of the running context, and whether an interrupt waits for their end, share a
 // word, so that leaving one is a subtraction and a branch. The scheduler saves the word at a switch.
-enum { HOLD_LOCK = 1, HOLD_LOCKS = (1 << 20) - 1, HOLD_SECTION = 1 << 20, HOLD_ANY = INT32_MAX, HOLD_DEFERRED = INT32_MIN };
+enum {
+    HOLD_LOCK = 1,
+    HOLD_LOCKS = (1 << 20) - 1,
+    HOLD_SECTION = 1 << 20,
+    HOLD_ANY = INT32_MAX,
+    HOLD_DEFERRED = INT32_MIN
+};
 extern HIDDEN _Thread_local int32_t preempt_holds;
 
 ALWAYS_INLINE int32_t preempt_holds_now(void)

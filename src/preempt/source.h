@@ -10,7 +10,7 @@
 // A source's record of one thread.
 struct source_thread {
     pid_t id;
-    int alarm_timer, tick_timer; // for sources that use the kernel's timers
+    int timer; // of the signal source
 };
 
 struct source {
@@ -28,7 +28,7 @@ struct source {
     // uses the signal source.
     int (*attach)(struct source_thread *thread);
     void (*detach)(struct source_thread *thread);
-    // One signal after this many nanoseconds, in place of the alarm set before. Zero cancels.
+    // One signal after this many nanoseconds, in place of the alarm set before. Zero cancels. Not mixed with ticks.
     void (*set_alarm)(struct source_thread *thread, uint64_t delay);
     // A signal every options.tick_us.
     void (*set_ticks)(struct source_thread *thread, bool on);

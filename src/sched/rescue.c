@@ -242,7 +242,7 @@ void blocking_offer_thread(void)
         return;
     ready_expire(member);
     int turns = load_relaxed(&member->ready.count);
-    if (!turns || preempt_caller_refusal() != NO_REFUSAL)
+    if (!turns || preempt_waiter_refusal() != NO_REFUSAL)
         return;
     struct context *context = member->context;
     context->pins += PIN_WHILE_OFFERING;

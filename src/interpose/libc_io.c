@@ -1,0 +1,148 @@
+// Calls that SA_RESTART does not protect: a signal would end them with EINTR, or with a short count.
+#include "base/system.h"
+#include "interpose/libc_slices.h"
+
+#include <aio.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/msg.h>
+#include <sys/random.h>
+#include <sys/sem.h>
+#include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+ssize_t __read_chk(int file, void *data, size_t size, size_t room);
+ssize_t __recv_chk(int file, void *data, size_t size, size_t room, int flags);
+ssize_t __recvfrom_chk(int file, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from,
+                       socklen_t *length);
+
+static long socket_option(int file, int name, void *value, socklen_t size)
+{
+    return system_call6(SYS_getsockopt, file, SOL_SOCKET, name, (long)value, (long)&size, 0);
+}
+
+static bool may_block_for_good(int file, short event)
+{
+    long flags = system_call(SYS_fcntl, file, F_GETFL, 0, 0);
+    if (flags < 0 || flags & O_NONBLOCK || (flags & O_ACCMODE) == (event == POLLIN ? O_WRONLY : O_RDONLY))
+        return false;
+    struct timeval limit = {0};
+    socket_option(file, event == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, sizeof limit);
+    return !limit.tv_sec && !limit.tv_usec;
+}
+
+static long poll_one(int file, short event, struct timespec length)
+{
+    return system_call(SYS_ppoll, (long)&(struct pollfd){.fd = file, .events = event}, 1, (long)&length, 0);
+}
+
+// Returns false if the call must fail with EINTR.
+static bool await_file(int file, short event, int flags)
+{
+    if (!blocking_would_strand() || flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE) ||
+        poll_one(file, event, (struct timespec){0}) > 0 || !may_block_for_good(file, event))
+        return true;
+    for (struct slices slices = {.deadline = NEVER}; next_slice(&slices);) {
+        long result = QUIETLY(poll_one(file, event, slices.length));
+        if (result && (result != -EINTR || program_wants_interruptions()))
+            return result != -EINTR;
+    }
+    return true;
+}
+
+static bool is_stream(int file)
+{
+    struct stat status = {0};
+    int type = 0;
+    system_call(SYS_fstat, file, (long)&status, 0, 0);
+    return S_ISFIFO(status.st_mode) || (socket_option(file, SO_TYPE, &type, sizeof type) == 0 && type == SOCK_STREAM);
+}
+
+static ssize_t put_piece(int file, const char *data, size_t size, const int *flags)
+{
+    if (!await_file(file, POLLOUT, flags ? *flags : 0))
+        return libc_fail(EINTR);
+    return flags ? QUIETLY(REAL(send)(file, data, size, *flags)) : QUIETLY(REAL(write)(file, data, size));
+}
+
+// A large write blocks half way, and its reader may be a context of this thread. With `flags` it is a send.
+static ssize_t put(int file, const char *data, size_t size, const int *flags)
+{
+    if (size <= PIPE_BUF || !blocking_would_strand() || (flags && *flags & ~MSG_NOSIGNAL) || !is_stream(file) ||
+        !may_block_for_good(file, POLLOUT))
+        return put_piece(file, data, size, flags);
+    size_t done = 0;
+    while (done < size) {
+        ssize_t count = put_piece(file, data + done, earlier_of(size - done, PIPE_BUF), flags);
+        if (count <= 0)
+            return done ? (ssize_t)done : count;
+        done += (size_t)count;
+    }
+    return (ssize_t)done;
+}
+
+#define WRAP_WHEN_READY(type, name, parameters, arguments, event, flags)                                               \
+    WRAP(type, name, parameters, arguments,                                                                            \
+         await_file(file, event, flags) ? QUIETLY(REAL(name) arguments) : libc_fail(EINTR))
+
+// A read of nothing does not wait.
+#define UNLESS_EMPTY(size) ((size) ? 0 : MSG_DONTWAIT)
+
+// clang-format off
+WRAP(ssize_t, write, (int file, const void *data, size_t size), (file, data, size), put(file, data, size, NULL))
+WRAP(ssize_t, send, (int file, const void *data, size_t size, int flags), (file, data, size, flags),
+     put(file, data, size, &flags))
+WRAP_WHEN_READY(ssize_t, writev, (int file, const struct iovec *parts, int count), (file, parts, count), POLLOUT, 0)
+WRAP_WHEN_READY(ssize_t, sendto,
+                (int file, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t length),
+                (file, data, size, flags, to, length), POLLOUT, flags)
+WRAP_WHEN_READY(ssize_t, sendmsg, (int file, const struct msghdr *message, int flags), (file, message, flags), POLLOUT,
+                flags)
+
+WRAP_WHEN_READY(ssize_t, read, (int file, void *data, size_t size), (file, data, size), POLLIN, UNLESS_EMPTY(size))
+WRAP_WHEN_READY(ssize_t, __read_chk, (int file, void *data, size_t size, size_t room), (file, data, size, room), POLLIN,
+                UNLESS_EMPTY(size))
+WRAP_WHEN_READY(ssize_t, readv, (int file, const struct iovec *parts, int count), (file, parts, count), POLLIN, 0)
+WRAP_WHEN_READY(int, eventfd_read, (int file, eventfd_t *value), (file, value), POLLIN, 0)
+WRAP_WHEN_READY(ssize_t, recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), POLLIN, flags)
+WRAP_WHEN_READY(ssize_t, __recv_chk, (int file, void *data, size_t size, size_t room, int flags),
+                (file, data, size, room, flags), POLLIN, flags)
+WRAP_WHEN_READY(ssize_t, recvfrom,
+                (int file, void *data, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length),
+                (file, data, size, flags, from, length), POLLIN, flags)
+WRAP_WHEN_READY(ssize_t, __recvfrom_chk,
+                (int file, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from, socklen_t *length),
+                (file, data, size, room, flags, from, length), POLLIN, flags)
+WRAP_WHEN_READY(ssize_t, recvmsg, (int file, struct msghdr *message, int flags), (file, message, flags), POLLIN, flags)
+WRAP_WHEN_READY(int, accept, (int file, __SOCKADDR_ARG from, socklen_t *length), (file, from, length), POLLIN, 0)
+WRAP_WHEN_READY(int, accept4, (int file, __SOCKADDR_ARG from, socklen_t *length, int flags),
+                (file, from, length, flags), POLLIN, 0)
+
+WRAP_QUIETLY(int, connect, (int file, __CONST_SOCKADDR_ARG to, socklen_t length), (file, to, length))
+WRAP_QUIETLY(int, sendmmsg, (int file, struct mmsghdr *messages, unsigned count, int flags),
+             (file, messages, count, flags))
+WRAP_QUIETLY(int, recvmmsg, (int file, struct mmsghdr *messages, unsigned count, int flags, struct timespec *length),
+             (file, messages, count, flags, length))
+WRAP_QUIETLY(ssize_t, sendfile, (int to, int from, off_t *offset, size_t size), (to, from, offset, size))
+WRAP_QUIETLY(ssize_t, sendfile64, (int to, int from, off64_t *offset, size_t size), (to, from, offset, size))
+WRAP_QUIETLY(ssize_t, splice, (int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, unsigned flags),
+             (from, from_offset, to, to_offset, size, flags))
+WRAP_QUIETLY(ssize_t, copy_file_range,
+             (int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, unsigned flags),
+             (from, from_offset, to, to_offset, size, flags))
+WRAP_QUIETLY(ssize_t, getrandom, (void *data, size_t size, unsigned flags), (data, size, flags))
+WRAP_QUIETLY(int, aio_suspend, (const struct aiocb *const list[], int count, const struct timespec *length),
+             (list, count, length))
+WRAP_QUIETLY(int, msgsnd, (int queue, const void *data, size_t size, int flags), (queue, data, size, flags))
+WRAP_QUIETLY(ssize_t, msgrcv, (int queue, void *data, size_t size, long type, int flags),
+             (queue, data, size, type, flags))
+WRAP_QUIETLY(int, semop, (int set, struct sembuf *steps, size_t count), (set, steps, count))
+WRAP_QUIETLY(int, semtimedop, (int set, struct sembuf *steps, size_t count, const struct timespec *length),
+             (set, steps, count, length))
+// clang-format on

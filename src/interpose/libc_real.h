@@ -1,0 +1,56 @@
+// What all the wrappers of libc share. They run in every process that has the library, before any constructor, in
+// signal handlers and in the children of vfork. On a thread that belongs to no team they only pass the call on.
+#pragma once
+
+#include "ctx/fiber.h"
+#include "preempt/preempt.h"
+#include "preempt/return_hook.h"
+
+#define CALLER __builtin_return_address(0)
+
+void *libc_find(_Atomic(void *) *slot, const char *name);
+
+// The function that our wrapper hides.
+#define REAL(name)                                                                                                     \
+    (__extension__({                                                                                                   \
+        static _Atomic(void *) slot_;                                                                                  \
+        void *function_ = load_relaxed(&slot_);                                                                        \
+        (__typeof__(name) *)(likely(function_) ? function_ : libc_find(&slot_, #name));                                \
+    }))
+
+ALWAYS_INLINE bool is_library_code(const char *address)
+{
+    extern HIDDEN const char __ehdr_start[], __etext[];
+    // The last two stand for the program: a task may end in a jump to a wrapper, and its return may be hooked.
+    return address >= __ehdr_start && address < __etext && address != task_call_return &&
+           !return_hook_holds((uintptr_t)address);
+}
+
+// Whether the call comes from a thread of a team, and not from the library itself.
+#define IS_WATCHED() (THREAD_LOCAL_READ(preempt_target) && !is_library_code(CALLER))
+
+// Evaluates a blocking call where none of our signals can reach it.
+#define QUIETLY(call)                                                                                                  \
+    __extension__({                                                                                                    \
+        preempt_blocking_begin();                                                                                      \
+        __typeof__(call) result_ = (call);                                                                             \
+        preempt_blocking_end();                                                                                        \
+        result_;                                                                                                       \
+    })
+
+// Defines a wrapper that evaluates `watched` for a watched call.
+#define WRAP(type, name, parameters, arguments, watched)                                                               \
+    EXPORTED type name parameters                                                                                      \
+    {                                                                                                                  \
+        if (!IS_WATCHED())                                                                                             \
+            return REAL(name) arguments;                                                                               \
+        return watched;                                                                                                \
+    }
+
+#define WRAP_QUIETLY(type, name, parameters, arguments)                                                                \
+    WRAP(type, name, parameters, arguments, QUIETLY(REAL(name) arguments))
+
+// Of the calling thread: compilers would keep errno's address across a switch.
+int libc_errno(void);
+// Returns -1.
+int libc_fail(int error);

@@ -1,0 +1,309 @@
+// The life of an interrupt: request, signal, refusals and retries, and at last the scheduler's hook.
+//
+// The handler runs on the task's stack, so the signal frame is the saved context, with all vector state. It runs with
+// the signal blocked, which it lifts just for the hook: were it never blocked, ticks that come faster than they are
+// delivered (under a debugger or an emulator) would pile up frames without end.
+#include "base/message.h"
+#include "base/spinlock.h"
+#include "base/system.h"
+#include "ctx/fiber.h"
+#include "preempt/code.h"
+#include "preempt/overflow.h"
+#include "preempt/return_hook.h"
+#include "preempt/safe_point.h"
+#include "preempt/signals.h"
+#include "preempt/source_signal.h"
+#include "preempt/sources.h"
+
+#include <errno.h>
+
+#define FIRST_RETRY (30 * MICROSECOND)
+#define FIRST_RETRY_BEHIND_HOOK (200 * MICROSECOND)
+#define LONGEST_RETRY MILLISECOND
+#define LONGEST_RETRY_BEHIND_HOOK (10 * MILLISECOND)
+
+enum { MOST_IDLE_TICKS = 8 };
+
+THREAD_LOCAL int32_t preempt_holds;
+
+static struct preempt_hooks hooks;
+static atomic_bool is_armed;
+static struct spinlock arming;
+
+static void count_refusal(struct target *self, enum refusal refusal)
+{
+    if (unlikely(tracing))
+        trace_refusal(self->recorder, refusal);
+}
+
+// Each retry comes later than the last: code that stays out of reach should not also run slowly.
+static void plan_retry(struct target *self, const ucontext_t *context)
+{
+    uintptr_t *way_out = safe_point_way_out(context);
+    bool is_hooked = way_out && return_hook_place(way_out, signal_for_kicks());
+    uint64_t first = is_hooked ? FIRST_RETRY_BEHIND_HOOK : FIRST_RETRY;
+    uint64_t delay = self->retry_delay + self->retry_delay / 4;
+    self->retry_delay =
+        earlier_of(delay > first ? delay : first, is_hooked ? LONGEST_RETRY_BEHIND_HOOK : LONGEST_RETRY);
+    self->retry_due = clock_now() + self->retry_delay;
+}
+
+static void end_retries(struct target *self)
+{
+    self->retry_delay = 0;
+    self->retry_due = NEVER;
+    return_hook_cancel();
+}
+
+// Whether the signal finds anything to do.
+static bool collect_causes(struct target *self)
+{
+    bool is_due = self->retry_delay;
+    if (atomic_exchange(&self->is_requested, false)) {
+        self->retry_delay = 0;
+        is_due = true;
+    }
+    if (self->alarm_due != NEVER && self->alarm_due <= clock_now()) {
+        self->alarm_due = NEVER;
+        is_due = true;
+    }
+    // The timer may have fired; if it is still needed, it is set again.
+    if (self->timer_due != NEVER)
+        self->timer_due = self->timer_due <= clock_now() && self->source->disturbs_system_calls ? NEVER : 0;
+    return is_due;
+}
+
+// A timer would wake a thread that has gone back to libgomp or to serial code for nothing.
+static bool has_use_for_ticks(struct target *self)
+{
+    const struct fiber *fiber = fiber_running();
+    bool is_busy = self->retry_delay || self->alarm_due != NEVER || (fiber && fiber->stack.low);
+    self->idle_ticks = is_busy ? 0 : self->idle_ticks + 1;
+    return !self->source->disturbs_system_calls || self->idle_ticks < MOST_IDLE_TICKS;
+}
+
+static void keep_ticking(struct target *self, bool on)
+{
+    if (!sources_tick() || self->lacks_timers)
+        return;
+    // Pairs with preempt_request, which sets its flag and then reads this one.
+    self->is_ticking = on;
+    if (self->is_requested)
+        self->is_ticking = true;
+}
+
+// Never inlined: errno's address is another after a move to another thread.
+NEVER_INLINE static int exchange_errno(int value)
+{
+    int old = errno;
+    errno = value;
+    return old;
+}
+
+// The return from the handler installs the frame's mask and alternate stack, which must be those of the thread as it is
+// by then, not as it was: it may even be another thread.
+static void call_hook_from_handler(ucontext_t *context)
+{
+    int saved_errno = exchange_errno(0);
+    signals_change_mask(SIG_UNBLOCK, signal_bit(options.signal));
+    sources_mend();
+    hooks.at_safe_point();
+    context->uc_sigmask.__val[0] = signals_change_mask(SIG_BLOCK, signal_bit(options.signal));
+    system_call(SYS_sigaltstack, 0, (long)&context->uc_stack, 0, 0);
+    exchange_errno(saved_errno);
+}
+
+static void serve(struct target *self, ucontext_t *context)
+{
+    sources_join(self);
+    bool is_due = collect_causes(self);
+    bool is_wanted = is_due && hooks.is_wanted();
+    enum refusal refusal = is_wanted ? safe_point_refusal(context) : NO_REFUSAL;
+    if (refusal == NO_REFUSAL) {
+        end_retries(self);
+    } else {
+        count_refusal(self, refusal);
+        plan_retry(self, context);
+    }
+    keep_ticking(self, has_use_for_ticks(self) || is_due);
+    target_set_timers(self);
+    if (is_wanted && refusal == NO_REFUSAL)
+        call_hook_from_handler(context);
+}
+
+// The program's handler may never return, and one of our signals may have been merged with this one. So our own work
+// is left to another signal, which waits until the program's handler has ended.
+static void forward(struct target *self, siginfo_t *info, ucontext_t *context)
+{
+    if (self && self->is_shut)
+        self->has_missed = true;
+    else if (self && (self->is_requested || self->retry_delay || self->alarm_due != NEVER))
+        signal_source.kick(&self->thread);
+    signals_forward(options.signal, info, context);
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    struct target *self = this_target();
+    enum signal_purpose purpose = signal_purpose_of(info);
+    if (purpose == SIGNAL_FOREIGN && !sources_may_have_sent(self, info)) {
+        forward(self, info, context);
+        return;
+    }
+    if (!self)
+        return;
+    if (purpose == SIGNAL_HEARTBEAT)
+        self->is_requested = true;
+    if (atomic_exchange(&self->has_program_signal, false)) {
+        siginfo_t sent = {.si_signo = number, .si_code = SI_TKILL};
+        sent.si_pid = signal_for_kicks()->si_pid;
+        sent.si_uid = (uid_t)system_call(SYS_getuid, 0, 0, 0, 0);
+        forward(self, &sent, context);
+    } else if (self->is_shut) {
+        self->has_missed = true;
+    } else {
+        if (unlikely(tracing))
+            trace_count(self->recorder, COUNTER_INTERRUPTS);
+        serve(self, context);
+    }
+}
+
+void preempt_start(const struct preempt_hooks *given)
+{
+    hooks = *given;
+    preempt_objects_changed();
+    if (options.preempt == PREEMPT_OFF)
+        trace_set_source("off");
+    else
+        signals_choose();
+}
+
+bool preempt_arm(void)
+{
+    if (options.preempt == PREEMPT_OFF)
+        return false;
+    if (likely(load_acquire(&is_armed)))
+        return true;
+    spinlock_take(&arming);
+    if (!is_armed) {
+        sources_open();
+        signals_take(options.signal, on_signal, SA_RESTART);
+        is_armed = true;
+    }
+    spinlock_drop(&arming);
+    return true;
+}
+
+const char *preempt_source_name(void)
+{
+    return preempt_arm() ? sources_name() : "off";
+}
+
+void preempt_after_fork(void)
+{
+    is_armed = false;
+    spinlock_drop(&arming);
+    return_hook_cancel();
+    signals_after_fork();
+    sources_after_fork();
+    targets_after_fork();
+}
+
+// Returns the calling thread's target, shut and with a source; null if preemption is off.
+static struct target *shut_own_target(void)
+{
+    struct target *self = this_target();
+    if (!self || !preempt_arm())
+        return NULL;
+    target_shut(self);
+    sources_join(self);
+    return self;
+}
+
+struct target *preempt_attach(struct recorder *recorder)
+{
+    struct target *self = target_claim(recorder);
+    overflow_watch_thread();
+    preempt_mask_changed();
+    // A thread can only attach itself to the module. One that has not is reached by a plain signal, once.
+    if ((is_armed || options.preempt == PREEMPT_KMOD || options.preempt == PREEMPT_IBS) && shut_own_target())
+        target_open(self);
+    return self;
+}
+
+void preempt_detach(struct target *target)
+{
+    target_release(target);
+    overflow_forget_thread();
+}
+
+void preempt_mask_changed(void)
+{
+    if (options.preempt != PREEMPT_OFF)
+        this_target()->is_deaf = signals_review_mask();
+}
+
+void preempt_request(struct target *target)
+{
+    if (!preempt_arm())
+        return;
+    if (unlikely(load_relaxed(&target->is_deaf)) && !options.quiet)
+        SAY_ONCE("the program blocks signal %d in a thread of a team, whose tasks are therefore not preempted; "
+                 "choose another with ULMT_SIGNAL",
+                 options.signal);
+    if (!atomic_exchange(&target->is_requested, true) && !target->is_ticking)
+        target_kick(target);
+    code_refresh_now_and_then(); // the target may be in an object that it has just loaded
+    sources_mend();
+}
+
+void preempt_alarm(uint64_t deadline)
+{
+    struct target *self = shut_own_target();
+    if (!self)
+        return;
+    self->alarm_due = earlier_of(self->alarm_due, deadline);
+    keep_ticking(self, true);
+    target_open(self);
+    sources_mend();
+}
+
+void preempt_heartbeat(bool on)
+{
+    struct target *self = this_target();
+    if (!self || on == self->has_heartbeat || !shut_own_target())
+        return;
+    target_set_heartbeat(self, on);
+    target_open(self);
+    sources_mend();
+}
+
+void preempt_take_deferred(void)
+{
+    THREAD_LOCAL_WRITE(preempt_holds, preempt_holds_now() & HOLD_ANY);
+    struct target *self = this_target();
+    if (!self || !hooks.is_wanted())
+        return;
+    if (preempt_caller_refusal() == NO_REFUSAL) {
+        int saved_errno = exchange_errno(0);
+        hooks.at_safe_point();
+        exchange_errno(saved_errno);
+    } else if (preempt_arm()) { // the handler knows how to wait for the way out
+        self->is_requested = true;
+        signal_source.kick(&self->thread);
+    }
+}
+
+bool preempt_carry_signal(pthread_t thread, int number)
+{
+    if (!is_armed || number != options.signal || number >= SIGRTMIN || !signals_program_handles(number))
+        return false;
+    struct target *target = first_target();
+    while (target && !pthread_equal(target->owner, thread))
+        target = target->next;
+    if (target) {
+        target->has_program_signal = true;
+        signal_source.kick(&target->thread);
+    }
+    return target;
+}

@@ -1,0 +1,260 @@
+// Records are written only inside dl_iterate_phdr, whose lock keeps out other writers and keeps objects mapped. That is
+// not the lock that dlopen holds while constructors run, so a region inside one may refresh from any of its threads.
+#include "preempt/object_map.h"
+
+#include "base/message.h"
+#include "base/options.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+enum { MOST_OBJECTS = 4096 };
+
+static struct object objects[MOST_OBJECTS];
+static atomic_size_t object_count;
+static unsigned long long known_loads, known_unloads;
+static _Atomic(const struct object *) tls_users[TLS_UNSEEN + 1], libc;
+static atomic_bool bypasses_wrappers;
+static bool misses_tls_calls;
+
+#define EACH_OBJECT(name)                                                                                              \
+    struct object *name = objects;                                                                                     \
+    name < objects + load_acquire(&object_count);                                                                      \
+    name++
+
+// Objects also go without a call of dlclose: when a dlopen fails, and when libc unloads its own.
+static bool is_still_loaded(const struct object *object, uintptr_t address)
+{
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 && found.dlfo_eh_frame == object->frame_index;
+#else
+    (void)address;
+    return !strstr(object->path, "/gconv/");
+#endif
+}
+
+const struct object *object_at(uintptr_t address)
+{
+    // The acquire pairs with the release in add_object.
+    for (EACH_OBJECT(object))
+        if (address < load_acquire(&object->end) && address >= object->start && is_still_loaded(object, address))
+            return object;
+    return NULL;
+}
+
+static enum tls_use tls_in_relocations(struct dynamic dynamic, long table_tag, long size_tag, size_t skipped)
+{
+    const Elf64_Rela *table = dynamic_table(dynamic, table_tag);
+    const Elf64_Sym *symbols = dynamic_table(dynamic, DT_SYMTAB);
+    const char *names = dynamic_table(dynamic, DT_STRTAB);
+    enum tls_use most = TLS_NONE;
+    for (size_t i = skipped, count = dynamic_value(dynamic, size_tag) / sizeof *table; i < count; i++) {
+        const char *symbol = names + symbols[ELF64_R_SYM(table[i].r_info)].st_name;
+        enum tls_use use = relocation_tls_use(ELF64_R_TYPE(table[i].r_info), symbol);
+        most = use > most ? use : most;
+    }
+    return most;
+}
+
+static enum tls_use tls_of(struct dynamic dynamic)
+{
+    enum tls_use data = tls_in_relocations(dynamic, DT_RELA, DT_RELASZ, dynamic_value(dynamic, DT_RELACOUNT));
+    enum tls_use calls = tls_in_relocations(dynamic, DT_JMPREL, DT_PLTRELSZ, 0);
+    enum tls_use use = data > calls ? data : calls;
+    return use && misses_tls_calls ? TLS_UNSEEN : use;
+}
+
+static const Elf64_Phdr *segment(const struct dl_phdr_info *info, unsigned type)
+{
+    for (unsigned i = 0; i < info->dlpi_phnum; i++)
+        if (info->dlpi_phdr[i].p_type == type)
+            return &info->dlpi_phdr[i];
+    return NULL;
+}
+
+static const void *segment_address(const struct dl_phdr_info *info, unsigned type)
+{
+    const Elf64_Phdr *header = segment(info, type);
+    return header ? (const void *)(info->dlpi_addr + header->p_vaddr) : NULL;
+}
+
+static void classify(struct object *object, const struct dl_phdr_info *info)
+{
+    bool is_executable = object == objects;
+    object->path = is_executable ? (const char *)getauxval(AT_EXECFN) : info->dlpi_name;
+    object->is_trusted = object_is_trusted(object->path, options.trust) ||
+                         (is_executable && object_is_trusted(program_invocation_name, options.trust));
+    object->kind = object_kind_by_name(object->path);
+    if (object->dynamic.entries == _DYNAMIC)
+        object->kind = OBJECT_OWN;
+    else if (is_executable) // its path may be a script's
+        object->kind = dynamic_defines(object->dynamic, "PyGILState_Ensure") ? OBJECT_CANDID : OBJECT_PROGRAM;
+    else if (object->kind == OBJECT_PROGRAM && dynamic_defines(object->dynamic, "malloc"))
+        object->kind = OBJECT_SYSTEM;
+    object->tls = TLS_NONE;
+    if (object->kind == OBJECT_PROGRAM)
+        object->tls = is_executable && segment(info, PT_TLS) ? TLS_UNSEEN : tls_of(object->dynamic);
+    if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version"))
+        libc = object;
+}
+
+static struct object *free_record(void)
+{
+    for (EACH_OBJECT(object))
+        if (!object->end)
+            return object;
+    return object_count < MOST_OBJECTS ? &objects[object_count++] : NULL;
+}
+
+static void add_object(const struct dl_phdr_info *info)
+{
+    struct object *object = free_record();
+    if (!object) {
+        SAY_ONCE("more than %d objects are loaded; tasks are not preempted inside the others", MOST_OBJECTS);
+        return;
+    }
+    uintptr_t start = UINTPTR_MAX, end = 0;
+    for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+        if (header->p_type != PT_LOAD)
+            continue;
+        start = start == UINTPTR_MAX ? info->dlpi_addr + header->p_vaddr : start;
+        end = info->dlpi_addr + header->p_vaddr + header->p_memsz;
+    }
+    object->start = start;
+    object->frame_index = segment_address(info, PT_GNU_EH_FRAME);
+    object->dynamic = (struct dynamic){info->dlpi_addr, segment_address(info, PT_DYNAMIC)};
+    object->is_loaded = true;
+    classify(object, info);
+    store_release(&object->end, end);
+}
+
+static struct object *record_of(const struct dl_phdr_info *info)
+{
+    const void *entries = segment_address(info, PT_DYNAMIC);
+    for (EACH_OBJECT(object))
+        if (object->end && object->dynamic.entries == entries && (object == objects || object->path == info->dlpi_name))
+            return object;
+    return NULL;
+}
+
+static int mark_loaded(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    struct object *object = record_of(info);
+    if (object)
+        object->is_loaded = true;
+    return 0;
+}
+
+static int add_if_new(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (!record_of(info))
+        add_object(info);
+    return 0;
+}
+
+static void for_each_needed(const struct object *user, void (*visit)(struct object *))
+{
+    const char *names = dynamic_table(user->dynamic, DT_STRTAB);
+    for (const Elf64_Dyn *entry = user->dynamic.entries; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag != DT_NEEDED)
+            continue;
+        const char *wanted = file_name_of(names + entry->d_un.d_val);
+        for (EACH_OBJECT(object))
+            if (object->end && strcmp(file_name_of(object->path), wanted) == 0)
+                visit(object);
+    }
+}
+
+static void mark_needed(struct object *object)
+{
+    object->is_needed = true;
+}
+
+static void mark_reached(struct object *object)
+{
+    if (object->is_reached || !object_is_programs(object->kind))
+        return;
+    object->is_reached = true;
+    for_each_needed(object, mark_reached);
+}
+
+// Through pointers, a task can call the executable and whatever was loaded by name, and from there all that those
+// need. What only a system library needs is out of its reach.
+static void mark_what_tasks_reach(void)
+{
+    for (EACH_OBJECT(object))
+        object->is_needed = object->is_reached = false;
+    for (EACH_OBJECT(object))
+        if (object->end)
+            for_each_needed(object, mark_needed);
+    for (EACH_OBJECT(object))
+        if (object->end && !object->is_needed)
+            mark_reached(object);
+}
+
+static const struct object *first_with_tls(enum tls_use use, bool must_be_reached)
+{
+    for (EACH_OBJECT(object))
+        if (object->end && object->tls >= use && !object->is_trusted && (object->is_reached || !must_be_reached))
+            return object;
+    return NULL;
+}
+
+static void find_tls_users(void)
+{
+    if (first_with_tls(TLS_SEEN, false))
+        mark_what_tasks_reach();
+    tls_users[TLS_SEEN] = first_with_tls(TLS_SEEN, true);
+    tls_users[TLS_UNSEEN] = first_with_tls(TLS_UNSEEN, true);
+}
+
+static int refresh_if_changed(struct dl_phdr_info *info, size_t size, void *changed)
+{
+    (void)size;
+    if (info->dlpi_adds == known_loads && info->dlpi_subs == known_unloads)
+        return 1;
+    known_loads = info->dlpi_adds;
+    known_unloads = info->dlpi_subs;
+    bypasses_wrappers = dynamic_earlier_definer("gnu_get_libc_version") != NULL;
+    misses_tls_calls = dynamic_earlier_definer("__tls_get_addr") != NULL;
+    for (EACH_OBJECT(object))
+        object->is_loaded = false;
+    dl_iterate_phdr(mark_loaded, NULL);
+    for (EACH_OBJECT(object))
+        if (!object->is_loaded)
+            object->end = 0;
+    dl_iterate_phdr(add_if_new, NULL);
+    find_tls_users();
+    (*(void (**)(void))changed)();
+    return 1;
+}
+
+void object_map_refresh(void (*changed)(void))
+{
+    dl_iterate_phdr(refresh_if_changed, (void *)&changed);
+}
+
+bool object_map_exists(void)
+{
+    return load_relaxed(&object_count);
+}
+
+const struct object *object_with_tls(enum tls_use use)
+{
+    return tls_users[use];
+}
+
+bool objects_bypass_wrappers(void)
+{
+    return bypasses_wrappers;
+}
+
+const struct object *object_libc(void)
+{
+    return libc;
+}

@@ -1,0 +1,29 @@
+// The loaded objects, in a form that a handler can read.
+#pragma once
+
+#include "preempt/dynamic.h"
+#include "preempt/object_rules.h"
+
+struct object {
+    uintptr_t start;
+    _Atomic uintptr_t end;      // zero in a free record
+    const uint8_t *frame_index; // .eh_frame_hdr, or null
+    const char *path;
+    struct dynamic dynamic;
+    enum object_kind kind;
+    enum tls_use tls; // of the program's objects only
+    bool is_trusted;
+    bool is_loaded, is_needed, is_reached; // marks of a refresh
+};
+
+// Catches up with the loader, and calls `changed` if there was anything new. Not in a handler.
+void object_map_refresh(void (*changed)(void));
+bool object_map_exists(void);
+// Null if no object that we know of holds the address. Safe in a handler, for an address that this thread runs.
+const struct object *object_at(uintptr_t address);
+// An untrusted object that the program may call, and whose use of thread-local storage is at least this; or null.
+const struct object *object_with_tls(enum tls_use use);
+// libc comes before us in the lookup order, so our wrappers see nothing.
+bool objects_bypass_wrappers(void);
+// Null until the first refresh.
+const struct object *object_libc(void);

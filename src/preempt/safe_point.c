@@ -1,0 +1,159 @@
+// A point is safe if every frame of the context is in allowed code; unknown means no.
+//
+// The walk uses our own reading of .eh_frame, not libunwind. That would have to be loaded with dlopen, which waits for
+// ever in a region inside another dlopen, and on a miss in its cache it takes the loader's lock, which the interrupted
+// code may hold. Wrong unwind information cannot make the walk fault: it reads only between the ends of the stack.
+#include "preempt/safe_point.h"
+
+#include "ctx/fiber.h"
+#include "preempt/code.h"
+#include "preempt/return_hook.h"
+
+enum { RED_ZONE = 128 };
+
+extern void *__libc_stack_end;
+extern HIDDEN const char preempt_call_apart_return[];
+
+struct frame {
+    uintptr_t address; // of the next instruction
+    uintptr_t rsp, rbp;
+    uintptr_t *slot; // where the address was found; null in the innermost frame
+    uintptr_t stack_low, stack_high;
+    bool is_on_fiber;
+};
+
+// A thread's control block lies at the top of its stack, except in the main thread.
+static uintptr_t top_of_thread_stack(uintptr_t rsp)
+{
+    uintptr_t control_block;
+    __asm__ volatile("mov %%fs:0, %0" : "=r"(control_block));
+    return rsp < control_block ? control_block : (uintptr_t)__libc_stack_end;
+}
+
+static struct frame innermost_frame(uintptr_t address, uintptr_t rsp, uintptr_t rbp)
+{
+    struct frame frame = {.address = address, .rsp = rsp, .rbp = rbp, .stack_low = rsp - RED_ZONE};
+    const struct fiber *fiber = fiber_running();
+    frame.is_on_fiber = fiber && fiber->stack.low;
+    if (!frame.is_on_fiber)
+        frame.stack_high = top_of_thread_stack(rsp);
+    else if (rsp - (uintptr_t)fiber->stack.low < fiber->stack.size) // else on a coroutine's stack, or a handler's
+        frame.stack_high = (uintptr_t)fiber->stack.low + fiber->stack.size;
+    return frame;
+}
+
+static struct frame interrupted_frame(const ucontext_t *interrupted)
+{
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
+    return innermost_frame(registers[REG_RIP], registers[REG_RSP], registers[REG_RBP]);
+}
+
+// A return address may lie just past the end of its function.
+static struct code code_of(const struct frame *frame)
+{
+    return code_at(frame->slot ? frame->address - 1 : frame->address);
+}
+
+__attribute__((no_sanitize("address"))) static bool read_stack(const struct frame *frame, uintptr_t at, uintptr_t *word)
+{
+    if (at < frame->stack_low || at >= frame->stack_high || at % sizeof *word)
+        return false;
+    *word = *(const uintptr_t *)at;
+    return true;
+}
+
+static bool step_to_caller(struct frame *frame, struct code code)
+{
+    uintptr_t top = (code.base == FRAME_BY_RSP ? frame->rsp : frame->rbp) + code.top_offset;
+    if (code.base == FRAME_UNKNOWN || (code.base == FRAME_REALIGNED && !read_stack(frame, top, &top)))
+        return false;
+    if (top <= frame->rsp || !read_stack(frame, top - sizeof top, &frame->address))
+        return false;
+    uintptr_t saved_rbp = code.rbp_offset == RBP_AT_RBP ? frame->rbp : top + code.rbp_offset;
+    if (code.rbp_offset == RBP_LOST || (code.rbp_offset != RBP_UNCHANGED && !read_stack(frame, saved_rbp, &frame->rbp)))
+        frame->rbp = 0;
+    frame->address = return_hook_original(frame->address);
+    frame->slot = (uintptr_t *)top - 1;
+    frame->rsp = top;
+    return true;
+}
+
+static bool returns_to(const struct frame *frame, const char *label)
+{
+    return frame->slot && frame->address == (uintptr_t)label;
+}
+
+static bool calls_a_body(const struct frame *frame)
+{
+    return returns_to(frame, task_call_return) || returns_to(frame, preempt_call_apart_return);
+}
+
+// Our own frames hold nothing while they call a task, and none that the caller vouches for does.
+static enum refusal first_refusal(struct frame frame, bool are_ours_harmless)
+{
+    while (!returns_to(&frame, fiber_base_return) && !returns_to(&frame, preempt_call_apart_return)) {
+        struct code code = code_of(&frame);
+        are_ours_harmless = code.kind == OBJECT_OWN && (are_ours_harmless || returns_to(&frame, task_call_return));
+        if (code.kind == OBJECT_OPENMP && frame.slot && !frame.is_on_fiber)
+            break; // it started the outermost region, where the context begins
+        if (code.kind == OBJECT_OPENMP || (code.kind == OBJECT_OWN && !are_ours_harmless))
+            return REFUSAL_RUNTIME;
+        if (object_is_systems(code.kind))
+            return REFUSAL_LIBRARY;
+        if (code.has_unseen_tls)
+            return REFUSAL_TLS;
+        if (code.kind == OBJECT_UNKNOWN || !step_to_caller(&frame, code))
+            return REFUSAL_UNKNOWN_FRAME;
+    }
+    return NO_REFUSAL;
+}
+
+enum refusal safe_point_refusal(const ucontext_t *interrupted)
+{
+    struct frame frame = interrupted_frame(interrupted);
+    return first_refusal(frame, frame.address == (uintptr_t)return_hook_signalled);
+}
+
+uintptr_t *safe_point_way_out(const ucontext_t *interrupted)
+{
+    // An exception's search has noted its handler's frame by the top of the next one, and a hook would come between.
+    if (fiber_has_exception_in_flight())
+        return NULL;
+    struct frame frame = interrupted_frame(interrupted);
+    for (struct code code; !object_is_programs((code = code_of(&frame)).kind);)
+        if (code.kind == OBJECT_UNWINDER || calls_a_body(&frame) || !step_to_caller(&frame, code))
+            return NULL;
+    return frame.slot && first_refusal(frame, false) == NO_REFUSAL ? frame.slot : NULL;
+}
+
+// `record` is a function's frame address: its caller's rbp, then its return address.
+static struct frame calling_frame(uintptr_t *record)
+{
+    struct frame frame = innermost_frame(return_hook_original(record[1]), (uintptr_t)(record + 2), record[0]);
+    frame.slot = record + 1;
+    return frame;
+}
+
+static enum refusal refusal_outside_handler(const struct frame *frame)
+{
+    enum refusal refusal = first_refusal(*frame, true);
+    if (likely(refusal != REFUSAL_UNKNOWN_FRAME))
+        return refusal;
+    preempt_objects_changed(); // the frame's object may be new
+    return first_refusal(*frame, true);
+}
+
+NEVER_INLINE enum refusal preempt_caller_refusal(void)
+{
+    struct frame frame = calling_frame(__builtin_frame_address(0));
+    return refusal_outside_handler(&frame);
+}
+
+NEVER_INLINE enum refusal preempt_waiter_refusal(void)
+{
+    struct frame frame = calling_frame(__builtin_frame_address(0));
+    for (struct code code; (code = code_of(&frame)).kind == OBJECT_OWN || code.kind == OBJECT_CXX;)
+        if (calls_a_body(&frame) || !step_to_caller(&frame, code))
+            break;
+    return refusal_outside_handler(&frame);
+}

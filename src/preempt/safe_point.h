@@ -1,0 +1,11 @@
+// The one decision: may the code on this stack be left where it is?
+#pragma once
+
+#include "preempt/preempt.h"
+
+#include <ucontext.h>
+
+// Both are for the handler, and take the context that it interrupted.
+enum refusal safe_point_refusal(const ucontext_t *interrupted);
+// After a refusal: the slot of the return address at which a safe point comes, if it may be hooked; else null.
+uintptr_t *safe_point_way_out(const ucontext_t *interrupted);

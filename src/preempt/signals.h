@@ -1,0 +1,36 @@
+// We share two signals with the program: the one that interrupts, and SIGSEGV. Our handlers stay installed; what the
+// program installs is kept here, reported back to it, and called for each signal that is not ours.
+#pragma once
+
+#include "base/compiler.h"
+
+#include <signal.h>
+
+typedef void signal_handler(int number, siginfo_t *info, void *context);
+
+// Moves options.signal to a free real-time signal if it is the default, and the program handles that.
+void signals_choose(void);
+// `flags` adds to SA_SIGINFO.
+void signals_take(int number, signal_handler *handler, int flags);
+void signals_after_fork(void);
+
+// As sigaction, for a signal that we have taken. False for any other.
+bool signals_exchange(int number, const struct sigaction *action, struct sigaction *old);
+bool signals_program_handles(int number);
+// From our handler: does what the program asked for.
+void signals_forward(int number, siginfo_t *info, ucontext_t *context);
+
+// A mask that blocks nearly everything does not mean our signal in particular, so the threads of teams leave ours out
+// of it. These two go before and after the program changes or reads the calling thread's mask.
+void signals_reveal_mask(void);
+// Returns whether our signal is still blocked.
+bool signals_review_mask(void);
+
+// The kernel's masks are one word.
+static inline uint64_t signal_bit(int number)
+{
+    return UINT64_C(1) << (number - 1);
+}
+
+// Returns the calling thread's old mask.
+uint64_t signals_change_mask(int how, uint64_t mask);

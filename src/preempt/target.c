@@ -1,0 +1,177 @@
+#include "preempt/target.h"
+
+#include "base/memory.h"
+#include "base/system.h"
+#include "preempt/source_signal.h"
+#include "preempt/sources.h"
+
+// The gate word. A sender enters it before it looks for BLOCKING, and the thread sets that before it looks for senders.
+enum { GATE_BLOCKING = 1, GATE_SENT = 2, GATE_SENDER = 4 };
+
+THREAD_LOCAL struct target *preempt_target;
+static _Atomic(struct target *) targets;
+
+struct target *first_target(void)
+{
+    return targets;
+}
+
+// No timer or source is left in a new thread, or in the child of a fork.
+static void reset(struct target *target)
+{
+    target->source = NULL;
+    target->is_ticking = target->lacks_timers = target->has_heartbeat = target->has_program_signal = false;
+    target->is_shut = target->has_missed = target->is_blocking = target->are_ticks_on = false;
+    target->timer_due = target->alarm_due = target->retry_due = NEVER;
+    target->retry_delay = 0;
+    target->heartbeat_timer = target->thread.timer = -1;
+    target->thread.id = (pid_t)system_call(SYS_gettid, 0, 0, 0, 0);
+    atomic_fetch_and(&target->gate, ~GATE_BLOCKING);
+    target->is_requested = false;
+}
+
+static struct target *claim_record(pthread_t owner)
+{
+    for (struct target *target = targets; target; target = target->next)
+        if (atomic_compare_exchange_strong(&target->owner, &(pthread_t){0}, owner))
+            return target;
+    struct target *target = allocate_lasting(sizeof *target);
+    target->owner = owner;
+    target->next = targets;
+    while (!atomic_compare_exchange_weak(&targets, &target->next, target))
+        continue;
+    return target;
+}
+
+struct target *target_claim(struct recorder *recorder)
+{
+    struct target *self = claim_record(pthread_self());
+    reset(self);
+    self->recorder = recorder;
+    THREAD_LOCAL_WRITE(preempt_target, self);
+    return self;
+}
+
+void target_release(struct target *self)
+{
+    THREAD_LOCAL_WRITE(preempt_target, NULL);
+    const struct source *source = self->source;
+    if (source)
+        source->detach(&self->thread);
+    signal_timer_delete(self->heartbeat_timer);
+    self->lacks_timers = false;
+    atomic_fetch_or(&self->gate, GATE_BLOCKING); // its id may go to another thread
+    self->source = NULL;
+    self->owner = 0;
+}
+
+void targets_after_fork(void)
+{
+    for (struct target *target = targets; target; target = target->next) {
+        reset(target);
+        target->gate = target == this_target() ? 0 : GATE_BLOCKING;
+        if (target != this_target())
+            target->owner = 0;
+    }
+}
+
+void target_kick(struct target *target)
+{
+    const struct source *source = target->source;
+    if (source && !source->disturbs_system_calls) {
+        source->kick(&target->thread);
+        return;
+    }
+    if (!(atomic_fetch_add(&target->gate, GATE_SENDER) & GATE_BLOCKING)) {
+        signal_source.kick(&target->thread);
+        atomic_fetch_or(&target->gate, GATE_SENT);
+    }
+    atomic_fetch_sub(&target->gate, GATE_SENDER);
+}
+
+static void set_ticks(struct target *self, const struct source *source, bool on)
+{
+    if (on != self->are_ticks_on)
+        source->set_ticks(&self->thread, on);
+    self->are_ticks_on = on;
+}
+
+static void set_alarm(struct target *self, const struct source *source, uint64_t due)
+{
+    if (due == load_relaxed(&self->timer_due))
+        return;
+    store_relaxed(&self->timer_due, due);
+    uint64_t now = clock_now();
+    source->set_alarm(&self->thread, due == NEVER ? 0 : due > now ? due - now : 1);
+}
+
+void target_set_timers(struct target *self)
+{
+    const struct source *source = load_relaxed(&self->source);
+    if (!source)
+        return;
+    bool must_be_quiet = self->is_blocking && source->disturbs_system_calls;
+    if (sources_tick() && !load_relaxed(&self->lacks_timers))
+        set_ticks(self, source, load_relaxed(&self->is_ticking) && !must_be_quiet);
+    else
+        set_alarm(self, source, must_be_quiet ? NEVER : earlier_of(self->alarm_due, self->retry_due));
+}
+
+// It counts the thread's running time, and Linux sends it on the way back to user code: no system call notices.
+void target_set_heartbeat(struct target *self, bool on)
+{
+    self->has_heartbeat = on;
+    if (on && self->heartbeat_timer < 0 && !self->lacks_timers) {
+        self->heartbeat_timer = signal_timer_create(CLOCK_THREAD_CPUTIME_ID, self->thread.id, SIGNAL_HEARTBEAT);
+        if (self->heartbeat_timer < 0) {
+            set_ticks(self, self->source, false);
+            sources_lack_timers(self, -self->heartbeat_timer);
+        }
+    }
+    signal_timer_set(self->heartbeat_timer, on ? HEARTBEAT_PERIOD : 0, HEARTBEAT_PERIOD);
+}
+
+void target_shut(struct target *self)
+{
+    self->is_shut = true;
+    signal_fence();
+}
+
+void target_open(struct target *self)
+{
+    target_set_timers(self);
+    signal_fence();
+    self->is_shut = false;
+    if (unlikely(self->has_missed)) {
+        self->has_missed = false;
+        signal_source.kick(&self->thread);
+    }
+}
+
+void preempt_blocking_begin(void)
+{
+    struct target *self = this_target();
+    target_shut(self);
+    self->is_blocking = true;
+    unsigned gate = atomic_fetch_or(&self->gate, GATE_BLOCKING);
+    // A signal that is on its way arrives at the latest when a system call returns.
+    for (; unlikely(gate >= GATE_SENT); gate = atomic_load(&self->gate)) {
+        atomic_fetch_and(&self->gate, ~GATE_SENT);
+        system_call(gate >= GATE_SENDER ? SYS_sched_yield : SYS_getpid, 0, 0, 0, 0);
+    }
+    target_set_timers(self);
+}
+
+// Calls do not nest: if a handler of the program jumps out of one, the end of the next puts all to rights.
+void preempt_blocking_end(void)
+{
+    struct target *self = this_target();
+    target_shut(self);
+    self->is_blocking = false;
+    atomic_fetch_and(&self->gate, ~GATE_BLOCKING);
+    // Ticks start afresh after each call, and a run of short calls would never see one.
+    uint64_t due = self->is_ticking ? earlier_of(self->alarm_due, self->retry_due) : NEVER;
+    if (self->is_requested || self->has_program_signal || (due != NEVER && due <= clock_now()))
+        self->has_missed = !self->is_deaf;
+    target_open(self);
+}

@@ -1,0 +1,59 @@
+// A thread that can be interrupted, and the timers and kicks that reach it.
+#pragma once
+
+#include "base/clock.h"
+#include "preempt/preempt.h"
+#include "preempt/source.h"
+
+#include <pthread.h>
+
+#define HEARTBEAT_PERIOD (10 * MILLISECOND)
+
+struct target {
+    // Shared with senders.
+    atomic_bool is_requested;
+    atomic_bool is_ticking;                // so a request needs no kick
+    atomic_bool is_deaf;                   // the program has blocked our signal
+    atomic_bool has_program_signal;        // our next signal also stands for one of the program's
+    atomic_uint gate;                      // target.c: the handshake with blocking calls
+    _Atomic(const struct source *) source; // null until the thread has joined one
+    struct source_thread thread;
+
+    // Shared with the stand-in for timers.
+    atomic_bool lacks_timers, has_heartbeat;
+    _Atomic uint64_t timer_due;
+
+    // The thread's own. Outside the handler it writes them only while shut, and the handler then only sets has_missed.
+    volatile bool is_shut, has_missed;
+    bool is_blocking, are_ticks_on;
+    uint64_t alarm_due, retry_due; // or NEVER
+    uint64_t retry_delay;          // zero unless a refused interrupt is pending
+    unsigned idle_ticks;
+    int heartbeat_timer;
+    struct recorder *recorder;
+
+    _Atomic pthread_t owner; // zero in a free record
+    struct target *next;
+};
+
+// Null before the thread attaches.
+ALWAYS_INLINE struct target *this_target(void)
+{
+    return THREAD_LOCAL_READ(preempt_target);
+}
+
+struct target *first_target(void);
+// Takes a free record for the calling thread, and gives it back.
+struct target *target_claim(struct recorder *recorder);
+void target_release(struct target *self);
+void targets_after_fork(void);
+
+// Between these two the handler keeps off the record. The second brings the timers up to date, and makes up for a
+// signal that came meanwhile.
+void target_shut(struct target *self);
+void target_open(struct target *self);
+// Makes the thread's timer or ticks fit its record. In the handler, or while shut.
+void target_set_timers(struct target *self);
+void target_set_heartbeat(struct target *self, bool on);
+// From any thread: sends the signal, unless that could end a blocking call early.
+void target_kick(struct target *target);
