@@ -5,6 +5,7 @@
 #include "interpose/gomp.h"
 #include "interpose/region.h"
 #include "interpose/runtime.h"
+#include "preempt/preempt.h"
 #include "sched/binding.h"
 
 ALWAYS_INLINE struct member *member_in_region(void)
@@ -30,9 +31,8 @@ static const struct member *ancestor(const struct member *member, int level)
 
 void identity_disclose(const void *caller)
 {
-    (void)caller;
     const struct member *member = member_in_region();
-    if (member && !is_bound(member))
+    if (member && !is_bound(member) && preempt_caller_is_program(caller))
         bind_running_task(REFUSAL_THREAD_QUERY);
 }
 

@@ -64,7 +64,7 @@ EXPORTED void *__tls_get_addr(void *variable)
 EXPORTED int dlclose(void *handle)
 {
     int result = REAL(dlclose)(handle);
-    preempt_objects_unloaded();
+    preempt_objects_changed();
     return result;
 }
 

@@ -3,6 +3,7 @@
 #include "ctx/fiber.h"
 #include "interpose/elf_object.h"
 #include "interpose/exports.h"
+#include "preempt/preempt.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -91,6 +92,7 @@ static COLD void look_again(struct look *look)
     dl_iterate_phdr(examine, look);
     if (atomic_exchange(&exception_globals, look->exception_globals) != look->exception_globals)
         fiber_set_exception_globals((void *(*)(void))look->exception_globals);
+    preempt_objects_changed();
     store_release(&seen_removals, look->removals);
     store_release(&seen_adds, look->adds);
 }

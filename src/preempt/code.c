@@ -62,12 +62,12 @@ static void forget_all(void)
             body_cache[i] = 0;
 }
 
-void preempt_objects_changed(void)
+void code_start(void)
 {
     object_map_refresh(forget_all);
 }
 
-void preempt_objects_unloaded(void)
+void preempt_objects_changed(void)
 {
     if (object_map_exists())
         object_map_refresh(forget_all);

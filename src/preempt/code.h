@@ -13,6 +13,8 @@ struct code {
     uint8_t has_unseen_tls : 1;
 };
 
+// After the options have been read.
+void code_start(void);
 // Safe in a handler, for an address that this thread runs or will return to.
 struct code code_at(uintptr_t address);
 // Catches up with the loader, unless that was done within the last millisecond. Not in a handler.

@@ -171,7 +171,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
 void preempt_start(const struct preempt_hooks *given)
 {
     hooks = *given;
-    preempt_objects_changed();
+    code_start();
     if (options.preempt == PREEMPT_OFF)
         trace_set_source("off");
     else

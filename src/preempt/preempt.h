@@ -36,10 +36,8 @@ bool preempt_arm(void);
 // Arms, and names the source: "signal", "timer", "kmod", "off" and so on.
 const char *preempt_source_name(void);
 void preempt_after_fork(void);
-// After objects may have been loaded; cheap if none was. Safe inside dlopen, from any thread.
+// After objects may have come or gone; cheap if none has, and nothing before the start. Any thread, even inside dlopen.
 void preempt_objects_changed(void);
-// After dlclose, in any process.
-void preempt_objects_unloaded(void);
 
 // The calling thread, before or after arming. preempt_detach is called as the thread exits.
 struct target *preempt_attach(struct recorder *recorder);

@@ -207,6 +207,8 @@ static const char *remedy(enum refusal reason)
     case REFUSAL_THREAD_QUERY:
     case REFUSAL_TLS:
         return "if its tasks keep nothing per thread, name its object in ULMT_TRUST";
+    case REFUSAL_LINK_ORDER:
+        return "link the program itself with -lulmt, ahead of -lc, or use LD_PRELOAD";
     case REFUSAL_STRICT:
         return "ULMT_TIED=relaxed would allow it";
     case REFUSAL_REDUCTION:
@@ -227,6 +229,13 @@ void report_refusal(enum refusal reason, void (*body)(void *))
         atomic_exchange(&has_explained, true))
         return;
     char name[256];
-    say("an urgent task waits for %s, which is not preempted because %s; %s",
-        symbol_name((const void *)body, name, sizeof name), refusal_text(reason), remedy(reason));
+    symbol_name((const void *)body, name, sizeof name);
+    const char *object = reason == REFUSAL_TLS && preempt_body_refusal(body) == reason ? preempt_tls_user() : NULL;
+    if (object)
+        say("an urgent task waits for %s, which is not preempted because it may use the thread-local storage of %s; if "
+            "tasks keep nothing there, set ULMT_TRUST=%s",
+            name, object, object);
+    else
+        say("an urgent task waits for %s, which is not preempted because %s; %s", name, refusal_text(reason),
+            remedy(reason));
 }
