@@ -1,0 +1,50 @@
+"""Compare the export table with what each given libgomp exports, and with what libulmt does."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+Symbol = tuple[str, str]
+SOURCES = Path(os.environ["TEST_SOURCE_DIR"]) / "src/interpose"
+
+
+def exports(library: str) -> set[Symbol]:
+    command = ["nm", "--dynamic", "--defined-only", "--with-symbol-versions", library]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return {(name, version) for name, version in re.findall(r"^\w+ [^A] ([^@\s]+)@*(\S*)$", lines, re.MULTILINE)}
+
+
+def entries(table: str, classes: str) -> set[Symbol]:
+    return set(re.findall(rf'^(?:{classes})\((\w+), "(.+)"\)$', table, re.MULTILINE))
+
+
+def complaints(heading: str, symbols: set[Symbol]) -> list[str]:
+    return [f"{heading}: {name}@{version}" for name, version in sorted(symbols)]
+
+
+def unclassified(table: str, libgomp: str) -> list[str]:
+    families = tuple(re.findall(r'^HARMLESS_FAMILY\("(.+)"\)$', table, re.MULTILINE))
+    found = exports(libgomp)
+    assert ("GOMP_task", "GOMP_2.0") in found, f"{libgomp} is not libgomp"
+    unknown = found - entries(table, "OWNED|WRAPPED|HARMLESS|SUPERSEDED")
+    return complaints(f"not classified, in {libgomp}", {s for s in unknown if not s[0].startswith(families)})
+
+
+def misexported(table: str) -> list[str]:
+    """Besides the table's, libulmt may export only its own API, and wrappers of functions of the C and C++ runtimes."""
+    ours, wanted = exports(os.environ["TEST_LIBRARY"]), entries(table, "OWNED|WRAPPED")
+    wrappers = set(re.findall(r"\w+", "".join(path.read_text() for path in SOURCES.glob("libc_exports.def"))))
+    extra = {s for s in ours - wanted if not s[0].startswith(("ulmt_", "__odr_asan")) and s[0] not in wrappers}
+    return complaints("not exported", wanted - ours) + complaints("exported by mistake", extra)
+
+
+def main(copies: list[str]) -> None:
+    table = (SOURCES / "exports.def").read_text()
+    faults = misexported(table) + [fault for libgomp in copies for fault in unclassified(table, libgomp)]
+    sys.exit("\n".join(faults) or None)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

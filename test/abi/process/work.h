@@ -1,0 +1,27 @@
+/* A little OpenMP work whose result shows whether teams, worksharing, settings and tasks all came from one runtime. */
+#pragma once
+
+#include "check.h"
+
+#include <omp.h>
+
+enum { WORK_THREADS = 3, WORK_ITEMS = 100 };
+
+static inline void do_work(void)
+{
+    long sum = 0, numbers = 0;
+    omp_set_num_threads(WORK_THREADS);
+#pragma omp parallel
+    {
+#pragma omp critical
+        numbers += 1 << omp_get_thread_num();
+#pragma omp for schedule(dynamic)
+        for (int i = 0; i < WORK_ITEMS; i++) {
+#pragma omp task
+#pragma omp atomic
+            sum += i;
+        }
+        CHECK_EQ(sum, WORK_ITEMS * (WORK_ITEMS - 1) / 2);
+    }
+    CHECK_EQ(numbers, (1 << WORK_THREADS) - 1);
+}
