@@ -10,7 +10,7 @@
 #include "interpose/discover.h"
 #include "interpose/gomp.h"
 #include "interpose/objects.h"
-#include "interpose/settings.h"
+#include "interpose/region.h"
 #include "sched/region.h"
 
 #include <errno.h>
@@ -134,7 +134,11 @@ struct member *runtime_first_member(void)
 {
     if (!is_decided())
         decide();
-    return load_acquire(&state) == ACTIVE ? member_initial(NULL) : NULL;
+    if (load_acquire(&state) != ACTIVE)
+        return NULL;
+    struct member *member = member_initial(NULL);
+    *region_of(member->team) = (struct region){0}; // its record may have served a region before
+    return member;
 }
 
 static bool is_in_no_construct(const struct member *member)

@@ -3,6 +3,7 @@
 #include "work.h"
 
 #include <dirent.h>
+#include <omp.h>
 #include <pthread.h>
 #include <sched.h>
 #include <string.h>

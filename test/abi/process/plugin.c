@@ -1,6 +1,8 @@
 /* With IN_CONSTRUCTOR it works while dlopen holds the loader's lock. With FUTURE it calls what libulmt cannot know. */
 #include "work.h"
 
+#include <omp.h>
+
 int GOMP_future(void);
 
 #ifdef IN_CONSTRUCTOR

@@ -3,7 +3,10 @@
 
 #include "check.h"
 
-#include <omp.h>
+/* Declared here because clang has omp.h only where the libomp of its own version is installed. */
+int omp_get_thread_num(void);
+int omp_get_max_threads(void);
+void omp_set_num_threads(int threads);
 
 enum { WORK_THREADS = 3, WORK_ITEMS = 100 };
 
