@@ -21,30 +21,49 @@ struct description {
     uintptr_t blocks; // their alignment, until they are allocated
     uintptr_t allocator;
     uintptr_t next; // GCC never chains descriptions
-    uintptr_t unused;
+    struct shared_blocks *shared; // ours, as is the next
     uintptr_t blocks_end;
     struct variable variables[];
 };
 
-void reduction_share(uintptr_t *words, void *blocks, unsigned members)
+static void *new_blocks(const struct description *description, unsigned members)
 {
-    struct description *description = (struct description *)words;
     ASSERT(!description->next);
+    size_t size = members * description->block_size;
+    size_t alignment = description->blocks > CACHE_LINE ? description->blocks : CACHE_LINE;
+    return memset(allocate_aligned(size, alignment), 0, size);
+}
+
+static void use_blocks(struct description *description, void *blocks, unsigned members)
+{
     description->blocks = (uintptr_t)blocks;
     description->blocks_end = description->blocks + members * description->block_size;
 }
 
 void reduction_allocate(uintptr_t *words, unsigned members)
 {
-    const struct description *description = (struct description *)words;
-    size_t size = members * description->block_size;
-    size_t alignment = description->blocks > CACHE_LINE ? description->blocks : CACHE_LINE;
-    reduction_share(words, memset(allocate_aligned(size, alignment), 0, size), members);
+    struct description *description = (struct description *)words;
+    use_blocks(description, new_blocks(description, members), members);
 }
 
-void *reduction_blocks(const uintptr_t *words)
+struct shared_blocks *reduction_allocate_shared(const uintptr_t *words, unsigned members)
 {
-    return (void *)((const struct description *)words)->blocks;
+    struct shared_blocks *shared = allocate_zeroed(sizeof *shared);
+    *shared = (struct shared_blocks){.memory = new_blocks((const struct description *)words, members), .users = 1};
+    return shared;
+}
+
+void reduction_join(uintptr_t *words, struct shared_blocks *shared, unsigned members)
+{
+    struct description *description = (struct description *)words;
+    atomic_fetch_add(&shared->users, 1);
+    description->shared = shared;
+    use_blocks(description, shared->memory, members);
+}
+
+void reduction_leave(const uintptr_t *words)
+{
+    shared_blocks_drop(((const struct description *)words)->shared);
 }
 
 void reduction_attach(struct taskgroup *group, uintptr_t *words)
@@ -55,11 +74,6 @@ void reduction_attach(struct taskgroup *group, uintptr_t *words)
 void reduction_omit(uintptr_t *words)
 {
     ((struct description *)words)->blocks = 0;
-}
-
-void reduction_free(uintptr_t *words)
-{
-    free(reduction_blocks(words));
 }
 
 struct place {
@@ -135,5 +149,5 @@ EXPORTED void GOMP_taskgroup_reduction_unregister(uintptr_t *words)
 {
     if (unlikely(!current_member()))
         return PASS(GOMP_taskgroup_reduction_unregister)(words);
-    reduction_free(words);
+    free((void *)((struct description *)words)->blocks);
 }

@@ -3,15 +3,14 @@
 
 #include "sched/join.h"
 
-// Gives each of `members` a zeroed block.
+// Gives each of `members` a zeroed block. The program frees them, through GOMP_taskgroup_reduction_unregister.
 void reduction_allocate(uintptr_t *words, unsigned members);
-// Makes a description use the blocks of another member's description of the same construct. reduction_blocks may be
-// kept and used after that description has gone.
-void *reduction_blocks(const uintptr_t *words);
-void reduction_share(uintptr_t *words, void *blocks, unsigned members);
-// Lets the tasks of the group find it. Binds nothing.
-void reduction_attach(struct taskgroup *group, uintptr_t *words);
 // Tells the program that no blocks were allocated, so it has nothing to combine.
 void reduction_omit(uintptr_t *words);
-// Once for each reduction_allocate, with any description that uses the blocks.
-void reduction_free(uintptr_t *words);
+// Lets the tasks of the group find the reductions.
+void reduction_attach(struct taskgroup *group, uintptr_t *words);
+
+// In a worksharing construct each member has its own description. One allocates, and each joins and leaves.
+struct shared_blocks *reduction_allocate_shared(const uintptr_t *words, unsigned members);
+void reduction_join(uintptr_t *words, struct shared_blocks *shared, unsigned members);
+void reduction_leave(const uintptr_t *words);

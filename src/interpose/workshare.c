@@ -33,16 +33,13 @@ static void fill_record(struct workshare *record, const struct member *member, c
         record->doacross = doacross_new(&record->loop, member->team_size, construct->depth, construct->counts);
     if (construct->scratch)
         record->scratch = allocate_zeroed((uintptr_t)*construct->scratch + 1);
-    if (construct->reductions) {
-        reduction_allocate(construct->reductions, member->team_size);
-        record->reductions = reduction_blocks(construct->reductions);
-    }
+    if (construct->reductions)
+        record->reductions = reduction_allocate_shared(construct->reductions, member->team_size);
 }
 
-// The blocks go with the record, so that they outlast every member even in a cancelled region.
 static void begin_reductions(struct member *member, uintptr_t *reductions)
 {
-    reduction_share(reductions, member->workshare.current->reductions, member->team_size);
+    reduction_join(reductions, member->workshare.current->reductions, member->team_size);
     struct taskgroup *group = taskgroup_begin(member);
     group->is_implied = true;
     reduction_attach(group, reductions);
@@ -64,7 +61,9 @@ void construct_begin(struct member *member, const struct construct *construct)
 
 static void end_reductions(struct member *member, bool is_cancelled)
 {
+    uintptr_t *reductions = member->task->group->reductions;
     taskgroup_end(member);
+    reduction_leave(reductions);
     if (!is_cancelled)
         barrier_wait(member);
 }

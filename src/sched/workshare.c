@@ -9,14 +9,24 @@
 
 enum { SPINS_FOR_RECORD = 200 };
 
+void shared_blocks_drop(struct shared_blocks *blocks)
+{
+    if (atomic_fetch_sub(&blocks->users, 1) == 1) {
+        free(blocks->memory);
+        free(blocks);
+    }
+}
+
 static void empty(struct workshare *record)
 {
     if (record->doacross || record->scratch || record->reductions) {
         free(record->doacross);
         free(record->scratch);
-        free(record->reductions);
+        if (record->reductions)
+            shared_blocks_drop(record->reductions);
         record->doacross = NULL;
-        record->scratch = record->reductions = NULL;
+        record->scratch = NULL;
+        record->reductions = NULL;
     }
 }
 

@@ -23,12 +23,21 @@ struct loop {
     bool overshoots; // the last step goes past `end`
 };
 
+// The memory of a construct's task reductions. The record uses it, and so does each member to the end of the construct:
+// a `scope` holds other constructs, and so outlasts its record.
+struct shared_blocks {
+    void *memory;
+    atomic_uint users;
+};
+
+void shared_blocks_drop(struct shared_blocks *blocks);
+
 struct workshare {
     // Constant once published.
     struct loop loop;
     struct doacross *doacross;
-    void *scratch;    // for the program; freed with the record
-    void *reductions; // likewise
+    void *scratch; // for the program; freed with the record
+    struct shared_blocks *reductions;
 
     OWN_CACHE_LINE _Atomic uint64_t unclaimed; // the first iteration that nobody has taken
 

@@ -1,4 +1,4 @@
-# These programs pass on libgomp too: they check that libulmt gives the same results.
+# These programs check the results that OpenMP requires.
 set(threads 1 2 8 64)
 
 foreach(name tasks dependences taskloops reductions locks regions target)

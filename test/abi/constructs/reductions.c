@@ -92,9 +92,14 @@ static void reduce_over_worksharing(void)
     CHECK_EQ(shared_sum, SUM);
 #pragma omp barrier
 #pragma omp scope reduction(task, + : shared_sum)
+    for (int round = 0; round < 20; round++) { /* the scope outlasts the records of many constructs */
+#pragma omp for schedule(dynamic)
+        for (int i = 0; i < 5; i++) {
 #pragma omp task in_reduction(+ : shared_sum)
-    shared_sum++;
-    CHECK_EQ(shared_sum, SUM + omp_get_num_threads());
+            shared_sum++;
+        }
+    }
+    CHECK_EQ(shared_sum, SUM + 100);
 }
 
 int main(void)
