@@ -18,12 +18,6 @@ struct saved_frame {
     const void *return_address;
 };
 
-// The Itanium C++ ABI's __cxa_eh_globals.
-struct exceptions {
-    void *caught;
-    unsigned uncaught;
-};
-
 // What libc and the C++ runtime keep per thread, but that belongs to a fiber.
 struct thread_state {
     int error_number;
@@ -65,16 +59,27 @@ bool fiber_has_exception_in_flight(void)
     return thread_exceptions && thread_exceptions->uncaught;
 }
 
-// Never inlined, like all that touches thread-local variables next to a switch.
-NEVER_INLINE static void exchange_thread_state(struct thread_state *state)
+ALWAYS_INLINE void find_thread_exceptions(void)
 {
-    if (unlikely(!thread_errno))
-        thread_errno = &errno;
     void *(*source)(void) = load_acquire(&get_exception_globals);
     if (unlikely(source != thread_exceptions_source)) {
         thread_exceptions = source ? source() : NULL;
         thread_exceptions_source = source;
     }
+}
+
+NEVER_INLINE struct exceptions fiber_exceptions(void)
+{
+    find_thread_exceptions();
+    return thread_exceptions ? *thread_exceptions : (struct exceptions){0};
+}
+
+// Never inlined, like all that touches thread-local variables next to a switch.
+NEVER_INLINE static void exchange_thread_state(struct thread_state *state)
+{
+    if (unlikely(!thread_errno))
+        thread_errno = &errno;
+    find_thread_exceptions();
     struct thread_state incoming = *state;
     state->error_number = *thread_errno;
     *thread_errno = incoming.error_number;

@@ -10,6 +10,12 @@ struct fiber {
     size_t sanitizer_size;
 };
 
+// The Itanium C++ ABI's __cxa_eh_globals.
+struct exceptions {
+    void *caught;
+    unsigned uncaught;
+};
+
 // The next switch to the fiber calls `entry`, which never returns, on its empty stack.
 void fiber_prepare(struct fiber *fiber, void (*entry)(void));
 // Gives a stopped fiber the floating-point modes of `model`; those of the caller if that is null.
@@ -23,6 +29,8 @@ const struct fiber *fiber_running(void);
 extern HIDDEN _Thread_local struct fiber *running_fiber;
 // Whether the running fiber has thrown an exception that is not caught yet; true if unknown. Safe in a handler.
 bool fiber_has_exception_in_flight(void);
+// Those that the running fiber is throwing or handling.
+struct exceptions fiber_exceptions(void);
 // Looks again for the C++ runtime, after objects were loaded.
 void fiber_set_exception_globals(void *(*get_globals)(void));
 

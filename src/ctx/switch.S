@@ -9,25 +9,22 @@
 #define PUSH(register) pushq register; .cfi_adjust_cfa_offset 8; .cfi_rel_offset register, 0
 #define POP(register) popq register; .cfi_adjust_cfa_offset -8; .cfi_restore register
 
-    .text
-
-// void switch_stacks(void **save, void *resume)
-FUNCTION(switch_stacks)
+.macro SAVE_FRAME
     PUSH(%rbp)
     PUSH(%rbx)
     PUSH(%r12)
     PUSH(%r13)
     PUSH(%r14)
     PUSH(%r15)
-    subq $8, %rsp
+    leaq -8(%rsp), %rsp
     .cfi_adjust_cfa_offset 8
     stmxcsr (%rsp)
     fnstcw 4(%rsp)
-    movq %rsp, (%rdi)
-    movq %rsi, %rsp
-    ldmxcsr (%rsp)
-    fldcw 4(%rsp)
-    addq $8, %rsp
+.endm
+
+// Leaves the floating-point modes alone, and returns.
+.macro POP_FRAME
+    leaq 8(%rsp), %rsp
     .cfi_adjust_cfa_offset -8
     POP(%r15)
     POP(%r14)
@@ -36,6 +33,18 @@ FUNCTION(switch_stacks)
     POP(%rbx)
     POP(%rbp)
     ret
+.endm
+
+    .text
+
+// void switch_stacks(void **save, void *resume)
+FUNCTION(switch_stacks)
+    SAVE_FRAME
+    movq %rsp, (%rdi)
+    movq %rsi, %rsp
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    POP_FRAME
 END(switch_stacks)
 
 // A new fiber returns to fiber_base_entry with a function in rbx and its argument in r12. Unwinders look one byte
@@ -60,5 +69,27 @@ LABEL(task_call_return)
     .cfi_adjust_cfa_offset -8
     ret
 END(task_call)
+
+// bool escape_call(struct escape *escape, void (*function)(void *), void *argument)
+FUNCTION(escape_call)
+    .cfi_personality 0x1b, escape_personality // a signed 32-bit offset from here
+    SAVE_FRAME
+    movq %rsp, (%rdi)
+    movq %rdx, %rdi
+    call *%rsi
+    xorl %eax, %eax
+    POP_FRAME
+END(escape_call)
+
+// void escape_resume(void *stack_pointer): returns true from that escape_call.
+FUNCTION(escape_resume)
+    .cfi_undefined %rip
+    movq %rdi, %rsp
+    .cfi_adjust_cfa_offset 56
+    ldmxcsr (%rsp)
+    fldcw 4(%rsp)
+    movl $1, %eax
+    POP_FRAME
+END(escape_resume)
 
     .section .note.GNU-stack, "", @progbits
