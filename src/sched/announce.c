@@ -66,6 +66,8 @@ static int scan_tops(struct team *team, struct member *looker, struct member **h
     return top;
 }
 
+static void interrupt_below(struct team *team, const struct member *except, int urgency);
+
 int team_top_priority(struct team *team, struct member *looker, struct member **holder)
 {
     int ceiling = atomic_load(&team->ceiling);
@@ -75,8 +77,11 @@ int team_top_priority(struct team *team, struct member *looker, struct member **
     int top = scan_tops(team, looker, holder);
     if (top < ceiling && atomic_compare_exchange_strong(&team->ceiling, &ceiling, top)) {
         // A pusher that still saw the old ceiling has not raised it.
+        int lowered_to = top;
         top = scan_tops(team, looker, holder);
         raise_to(&team->ceiling, top);
+        if (top > lowered_to) // others may have trusted the ceiling meanwhile
+            interrupt_below(team, looker, top);
     }
     return top;
 }
@@ -138,8 +143,10 @@ static void find_victim(struct team *team, struct member *sender, int urgency)
     if (survey.floor > atomic_load(&team->floor)) {
         atomic_store(&team->floor, survey.floor);
         // A member that still saw the old floor has not lowered it.
-        survey = survey_members(team, first, urgency);
-        lower_to(&team->floor, survey.floor);
+        int floor = survey_members(team, first, urgency).floor;
+        lower_to(&team->floor, floor);
+        if (floor < survey.floor) // others may have trusted the floor meanwhile
+            interrupt_below(team, NULL, atomic_load(&team->ceiling));
     }
 }
 
@@ -189,16 +196,20 @@ void announce_loan(struct member *lender, int urgency)
     }
 }
 
+static void interrupt_below(struct team *team, const struct member *except, int urgency)
+{
+    for (unsigned number = 0; urgency && number < load_relaxed(&team->size); number++) {
+        struct member *other = team->members[number];
+        // Those that are idle find it themselves.
+        if (other != except && !atomic_load(&other->is_idle) && is_interruptible_for(other, urgency))
+            interrupt(other, 0);
+    }
+}
+
 void announce_to_others(struct member *member)
 {
     struct member *holder = NULL;
-    int urgency = team_top_priority(member->team, member, &holder);
-    for (unsigned number = 0; urgency && number < member->team_size; number++) {
-        struct member *other = member->team->members[number];
-        // Those that are idle find it themselves.
-        if (other != member && !atomic_load(&other->is_idle) && is_interruptible_for(other, urgency))
-            interrupt(other, 0);
-    }
+    interrupt_below(member->team, member, team_top_priority(member->team, member, &holder));
 }
 
 static const char *remedy(enum refusal reason)
