@@ -1,5 +1,5 @@
 /*
- * libulmt's interface for programs that want more than OpenMP offers. See docs/api.md and ulmt.h(3).
+ * libulmt's interface for programs that want more than OpenMP offers. See docs/api.md.
  *
  * When libulmt has stood down, every call succeeds and has no effect, and an interruptible function runs to its end.
  * No call changes errno, and none may be made from a signal handler.

@@ -102,12 +102,12 @@ NEVER_INLINE static int exchange_errno(int value)
 
 // The return from the handler installs the frame's mask and alternate stack, which must be those of the thread as it is
 // by then, not as it was: it may even be another thread.
-static void call_hook_from_handler(ucontext_t *context)
+static void call_hook_from_handler(ucontext_t *context, bool in_tls_code)
 {
     int saved_errno = exchange_errno(0);
     signals_change_mask(SIG_UNBLOCK, signal_bit(options.signal));
     sources_mend();
-    hooks.at_safe_point();
+    hooks.at_safe_point(in_tls_code);
     context->uc_sigmask.__val[0] = signals_change_mask(SIG_BLOCK, signal_bit(options.signal));
     system_call(SYS_sigaltstack, 0, (long)&context->uc_stack, 0, 0);
     exchange_errno(saved_errno);
@@ -119,7 +119,8 @@ static void serve(struct target *self, ucontext_t *context)
     bool is_due = collect_causes(self);
     bool is_wanted = is_due && hooks.is_wanted();
     enum refusal refusal = is_wanted ? safe_point_refusal(context) : NO_REFUSAL;
-    if (refusal == NO_REFUSAL) {
+    bool is_safe = refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && hooks.tolerates_tls());
+    if (is_safe) {
         end_retries(self);
     } else {
         count_refusal(self, refusal);
@@ -127,8 +128,8 @@ static void serve(struct target *self, ucontext_t *context)
     }
     keep_ticking(self, has_use_for_ticks(self) || is_due);
     target_set_timers(self);
-    if (is_wanted && refusal == NO_REFUSAL)
-        call_hook_from_handler(context);
+    if (is_wanted && is_safe)
+        call_hook_from_handler(context, refusal == REFUSAL_TLS);
 }
 
 // The program's handler may never return, and one of our signals may have been merged with this one. So our own work
@@ -286,7 +287,7 @@ void preempt_take_deferred(void)
         return;
     if (preempt_caller_refusal() == NO_REFUSAL) {
         int saved_errno = exchange_errno(0);
-        hooks.at_safe_point();
+        hooks.at_safe_point(false);
         exchange_errno(saved_errno);
     } else if (preempt_arm()) { // the handler knows how to wait for the way out
         self->is_requested = true;

@@ -25,7 +25,9 @@ struct preempt_hooks {
     // Runs at a safe point: in the handler, or where a deferred interrupt is taken. It may switch contexts, and may
     // return on another thread. It may be entered again for another context before it returns, and need not return at
     // all. It must not call preempt_caller_refusal, which would meet the signal's frame.
-    void (*at_safe_point)(void);
+    void (*at_safe_point)(bool in_tls_code);
+    // Whether a point that only thread-local storage makes unsafe will do for at_safe_point. It only reads.
+    bool (*tolerates_tls)(void);
 };
 
 // Once, at the first OpenMP call. Starts nothing.

@@ -91,6 +91,7 @@ static bool calls_a_body(const struct frame *frame)
 // Our own frames hold nothing while they call a task, and none that the caller vouches for does.
 static enum refusal first_refusal(struct frame frame, bool are_ours_harmless)
 {
+    enum refusal mildest = NO_REFUSAL; // so REFUSAL_TLS says that there is no other reason
     while (!returns_to(&frame, fiber_base_return) && !returns_to(&frame, preempt_call_apart_return)) {
         struct code code = code_of(&frame);
         are_ours_harmless = code.kind == OBJECT_OWN && (are_ours_harmless || returns_to(&frame, task_call_return));
@@ -101,11 +102,11 @@ static enum refusal first_refusal(struct frame frame, bool are_ours_harmless)
         if (object_is_systems(code.kind))
             return REFUSAL_LIBRARY;
         if (code.has_unseen_tls)
-            return REFUSAL_TLS;
+            mildest = REFUSAL_TLS;
         if (code.kind == OBJECT_UNKNOWN || !step_to_caller(&frame, code))
             return REFUSAL_UNKNOWN_FRAME;
     }
-    return NO_REFUSAL;
+    return mildest;
 }
 
 enum refusal safe_point_refusal(const ucontext_t *interrupted)

@@ -34,6 +34,20 @@ struct task *topmost_bound_task(struct member *member)
     return task;
 }
 
+bool context_is_trusted(const struct member *member)
+{
+    const struct task *task = member->task;
+    while (task && (task_flags(task) & TASK_TRUSTED))
+        task = task->below;
+    return !task;
+}
+
+static bool frames_allow_switch(const struct member *member)
+{
+    enum refusal refusal = preempt_caller_refusal();
+    return refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && context_is_trusted(member));
+}
+
 enum refusal context_refusal(struct member *member)
 {
     examine_running_tasks(member);
@@ -89,7 +103,7 @@ void anchor_drop(struct member *member, enum wait_scope scope, bool is_at_safe_p
     examine_running_tasks(member);
     struct task *bound = innermost_sharing_task(member);
     bool is_guest = member_attends(member, ATTEND_GUEST);
-    if (bound != top && !is_guest && (context->holds || (!is_at_safe_point && preempt_caller_refusal() != NO_REFUSAL)))
+    if (bound != top && !is_guest && (context->holds || (!is_at_safe_point && !frames_allow_switch(member))))
         bound = top;
     if (bound) {
         context->anchor_task = bound;

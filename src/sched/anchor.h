@@ -18,6 +18,8 @@ enum refusal task_refusal_from_start(const struct task *task);
 void examine_running_tasks(struct member *member);
 // Why the running context may not be switched out for unrelated work, or NO_REFUSAL.
 enum refusal context_refusal(struct member *member);
+// Whether every task of the running context has declared that it keeps nothing per thread.
+bool context_is_trusted(const struct member *member);
 // The topmost bound task of the running context, or null.
 struct task *topmost_bound_task(struct member *member);
 

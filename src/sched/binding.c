@@ -4,16 +4,48 @@
 #include "sched/anchor.h"
 #include "sched/announce.h"
 #include "sched/rescue.h"
+#include "sched/run.h"
+
+static bool yields_to_trust(enum refusal reason)
+{
+    return reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS || reason == REFUSAL_RUNTIME;
+}
 
 void bind_running_task(enum refusal reason)
 {
     struct member *member = this_member();
-    if (!member || !member->task || (task_flags(member->task) & TASK_BOUND))
+    if (!member || !member->task)
+        return;
+    if (task_flags(member->task) & TASK_BOUND) {
+        if (reason == REFUSAL_REDUCTION && yields_to_trust(member->task->bound_by))
+            member->task->bound_by = reason;
+        return;
+    }
+    if ((task_flags(member->task) & TASK_TRUSTED) && (reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS))
         return;
     while (unlikely(member_attends(member, ATTEND_GUEST)))
         member = guest_leave(member);
     context_mark_bound(member->context, member->task, reason);
     publish_running(member);
+}
+
+bool trust_running_task(struct member *member)
+{
+    struct task *task = member->task;
+    examine_running_tasks(member);
+    if (task_flags(task) & TASK_BOUND) {
+        if (!yields_to_trust(task->bound_by))
+            return task->bound_by == REFUSAL_NO_STACK;
+        enum refusal from_start = task_refusal_from_start(task);
+        if (from_start != NO_REFUSAL && !yields_to_trust(from_start))
+            return false;
+        task_remove_flags(task, TASK_BOUND);
+        member->context->bound_tasks--;
+    }
+    task_add_flags(task, TASK_TRUSTED);
+    publish_running(member);
+    recheck_rank(member);
+    return true;
 }
 
 void pin_running_context(void)

@@ -3,9 +3,13 @@
 
 #include "trace/trace.h"
 
+struct member;
+
 // The task is about to learn its thread or keep state there, and is bound from now on. Call it before reading the
 // answer: it may return on another thread.
 void bind_running_task(enum refusal reason);
+// The task keeps nothing per thread, whatever it asks. False if it is bound for a reason that this does not meet.
+bool trust_running_task(struct member *member);
 // The task is about to take errno's address, so its context must stay on this thread.
 void pin_running_context(void);
 // The task is about to take a lock that is not OpenMP's; call it before the attempt. It may return on another thread.

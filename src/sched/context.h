@@ -10,6 +10,8 @@ struct context {
     struct fiber fiber;
     struct task *base; // the first task on it; null while it has none
     struct context *next_free;
+    struct section *section; // the innermost interruptible one, or null
+    struct section *outermost_section;
     unsigned bound_tasks;
     unsigned pins;        // reasons why it must stay on its thread
     unsigned polls;       // yields and sleeps

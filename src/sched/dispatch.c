@@ -6,6 +6,7 @@
 #include "sched/kin.h"
 #include "sched/rescue.h"
 #include "sched/run.h"
+#include "sched/section.h"
 #include "sched/worker.h"
 
 #include <limits.h>
@@ -96,6 +97,8 @@ static struct member *leave(struct member *member, struct step step)
     publish_running(member);
     if (unlikely(tracing))
         trace_task_resumed(member->worker->recorder, trace_of(member->task));
+    if (unlikely(member->context->section))
+        sections_resume(member);
     recheck_rank(member);
     return member;
 }

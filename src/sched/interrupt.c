@@ -5,6 +5,7 @@
 #include "sched/dispatch.h"
 #include "sched/kin.h"
 #include "sched/rescue.h"
+#include "sched/section.h"
 #include "sched/worker.h"
 
 static bool has_passed(uint64_t deadline)
@@ -12,16 +13,26 @@ static bool has_passed(uint64_t deadline)
     return deadline && clock_now() >= deadline;
 }
 
-static bool is_wanted(void)
+static bool wants_to_schedule(struct member *member)
 {
-    struct member *member = this_member();
-    if (!member || load_relaxed(&member->is_idle))
-        return false;
     struct ready_list *ready = &member->ready;
     // With nothing suspended, the heartbeat is to be stopped.
     return member_attends(member, ATTEND_INTERRUPT) || member->slice_end || load_relaxed(&ready->count) ||
            has_passed(load_relaxed(&ready->next_deadline)) ||
            (member->worker->has_heartbeat && !load_relaxed(&ready->suspended));
+}
+
+static bool is_wanted(void)
+{
+    struct member *member = this_member();
+    return member && !load_relaxed(&member->is_idle) &&
+           (wants_to_schedule(member) || sections_want_interrupt(member->context));
+}
+
+static bool tolerates_tls(void)
+{
+    struct member *member = this_member();
+    return member->context->section || context_is_trusted(member);
 }
 
 static bool is_hold(enum refusal refusal)
@@ -67,11 +78,18 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
     return false;
 }
 
-static void at_safe_point(void)
+static void at_safe_point(bool in_tls_code)
 {
     struct member *member = this_member();
     if (!member || !member->task)
         return;
+    if (member->context->section)
+        member = sections_check(member);
+    if (in_tls_code && !context_is_trusted(member)) {
+        if (wants_to_schedule(member))
+            preempt_alarm(clock_now() + MILLISECOND);
+        return;
+    }
     if (member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended))
         rescue_stop_watching(member->worker);
     enum refusal refusal = context_refusal(member);
@@ -91,4 +109,4 @@ static void at_safe_point(void)
     rescue_while_running(member);
 }
 
-const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point};
+const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point, tolerates_tls};

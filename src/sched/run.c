@@ -23,7 +23,7 @@ void task_free(struct worker *worker, struct task *task)
         dependences_free(worker, task);
     if (unlikely(flags & TASK_KEPT))
         return;
-    if (flags & TASK_LARGE)
+    if (!task->size_class)
         free(task);
     else
         pool_put(&worker->pool, task->size_class, task);

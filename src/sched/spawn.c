@@ -22,7 +22,7 @@ struct task *task_new_in_general(struct member *member, void (*body)(void *), si
     bool is_large = total > POOL_LARGEST || alignment > CACHE_LINE;
     struct task *task = is_large ? allocate_aligned(total, alignment > CACHE_LINE ? alignment : CACHE_LINE)
                                  : pool_get(&member->worker->pool, pool_class(total));
-    task_describe(task, member->task, body, flags | (is_large ? TASK_LARGE : 0), priority);
+    task_describe(task, member->task, body, flags, priority);
     task->size_class = is_large ? 0 : (uint8_t)pool_class(total);
     task->data = (char *)task + data_offset;
     if (dependence_count)
@@ -80,7 +80,7 @@ static void note_first_task(struct member *member)
 
 static uint32_t most_children(const struct member *member, struct task *child)
 {
-    size_t most = task_flags(child) & TASK_LARGE ? MOST_CHILD_BYTES / malloc_usable_size(child) : MOST_CHILDREN;
+    size_t most = child->size_class ? MOST_CHILDREN : MOST_CHILD_BYTES / malloc_usable_size(child);
     size_t least = (size_t)LEAST_CHILDREN_PER_MEMBER * member->team_size;
     most = most < MOST_CHILDREN ? most : MOST_CHILDREN;
     return (uint32_t)(most > least ? most : least);

@@ -28,7 +28,7 @@ enum task_flag {
     TASK_BOUND = 1 << 9,
     TASK_EXAMINED = 1 << 10,  // its body has been checked for reasons to bind it
     TASK_HAS_TABLE = 1 << 11, // of its children's dependences
-    TASK_LARGE = 1 << 12,     // not from the pool
+    TASK_TRUSTED = 1 << 12,   // it has declared that it keeps nothing per thread
     TASK_REPRIORITISED = 1 << 13,
     TASK_WAITS_WITH_LOCK = 1 << 14,
     TASK_KEPT = 1 << 15, // it was discarded before its event came, so its record is never reused
@@ -47,8 +47,8 @@ struct task {
     int urgency;
     uint32_t depth;
     _Atomic uint16_t flags; // written only by the thread that runs or creates it
-    uint8_t size_class;
-    uint8_t bound_by; // an enum refusal
+    uint8_t size_class;     // 0 if it is not from the pool
+    uint8_t bound_by;       // an enum refusal
     // From here on, fields are set when it starts or when they are first needed.
     uint32_t credit;  // children that `balance` counts but that do not exist
     atomic_int lends; // its urgency while it waits for its children, else NOT_WAITING

@@ -23,6 +23,7 @@ static struct cell_list list_of(unsigned set)
     return list;
 }
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): clauses allow none
 #define DEPEND(kind, list) depend(iterator(i = 0 : list.count), kind : cells[list.cells[i]])
 #define TASK(...) PRAGMA(omp task priority(node->priority) if (!node->undeferred) final(node->final) __VA_ARGS__)
 

@@ -1,0 +1,28 @@
+// Interruptible sections: a function runs with a check attached, which an interrupt calls and which may abandon it.
+#pragma once
+
+#include "sched/context.h"
+
+struct section_work {
+    void (*function)(void *);
+    int (*check)(void *); // nonzero abandons
+    void *argument;
+    uint64_t period; // 0 for none
+};
+
+enum section_outcome { SECTION_RETURNED, SECTION_ABANDONED, SECTION_REFUSED };
+
+// Refused inside a check.
+enum section_outcome section_run(struct member *member, const struct section_work *work);
+// That of the running task's innermost section, or 0.
+uint64_t section_handle(const struct member *member);
+// From any thread, with any value.
+void section_request(uint64_t handle);
+
+// The rest are for a running context that has a section.
+// Only reads, so it is safe in a handler.
+bool sections_want_interrupt(const struct context *context);
+// Runs the checks that are due, and returns the member unless one of them abandons.
+struct member *sections_check(struct member *member);
+// The context runs again, perhaps on another thread.
+void sections_resume(struct member *member);
