@@ -1,4 +1,4 @@
-// Finding the OpenMP runtime that the program would use without libulmt. All of this takes the loader's lock.
+// Finding the OpenMP runtime that the program would use without libulmt.
 #pragma once
 
 #include "interpose/runtime.h"
@@ -10,8 +10,10 @@ enum runtime_kind {
     RUNTIME_OTHER,       // has no GOMP entry points: another compiler's, or stubs
 };
 
-// Fills the table, with null for what the runtime lacks, and keeps the runtime loaded for good. Loads libgomp if the
+// Fills the table, with null for what the runtime lacks. Loads libgomp if the
 // process has no runtime. If `needed` is given, prefers a runtime that defines it.
 enum runtime_kind discover_runtime(any_function functions[EXPORT_COUNT], const char *needed);
 // A function that the chosen runtime lacks, from any other. Ends the program if there is none.
 any_function discover_function(enum export_id id);
+// Before a dlclose: a plug-in may go, but the threads and the functions of a runtime that is in use must stay.
+void discover_keep_runtimes(void);

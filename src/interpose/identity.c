@@ -7,6 +7,7 @@
 #include "interpose/runtime.h"
 #include "preempt/preempt.h"
 #include "sched/binding.h"
+#include "sched/join.h"
 
 ALWAYS_INLINE struct member *member_in_region(void)
 {
@@ -32,7 +33,13 @@ static const struct member *ancestor(const struct member *member, int level)
 void identity_disclose(const void *caller)
 {
     const struct member *member = member_in_region();
-    if (member && !is_bound(member) && preempt_caller_is_program(caller))
+    if (!member || is_bound(member))
+        return;
+    // A taskloop finds its part of a reduction by its thread number, however far its code is trusted.
+    const struct taskgroup *group = member->task->created_in;
+    if (group && group->reductions)
+        bind_running_task(REFUSAL_REDUCTION);
+    else if (preempt_caller_is_program(caller))
         bind_running_task(REFUSAL_THREAD_QUERY);
 }
 

@@ -1,4 +1,5 @@
 // The calls by which a task learns its thread, or keeps something there.
+#include "interpose/discover.h"
 #include "interpose/libc_real.h"
 #include "preempt/dynamic.h"
 #include "sched/binding.h"
@@ -63,6 +64,7 @@ EXPORTED void *__tls_get_addr(void *variable)
 
 EXPORTED int dlclose(void *handle)
 {
+    discover_keep_runtimes();
     int result = REAL(dlclose)(handle);
     preempt_objects_changed();
     return result;

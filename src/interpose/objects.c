@@ -1,8 +1,8 @@
 #include "interpose/objects.h"
 
 #include "ctx/fiber.h"
-#include "interpose/elf_object.h"
 #include "interpose/exports.h"
+#include "interpose/imports.h"
 #include "preempt/preempt.h"
 
 #include <errno.h>
@@ -24,50 +24,67 @@ struct look {
     void *exception_globals;
 };
 
-static const char *file_name(const struct elf_object *object)
+static const Elf64_Phdr *segment(const struct dl_phdr_info *info, uint32_t type)
 {
-    const char *slash = strrchr(object->path, '/');
-    if (slash)
-        return slash + 1;
-    return object->path[0] ? object->path : program_invocation_short_name;
+    for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+        if (header->p_type == type)
+            return header;
+    }
+    return NULL;
 }
 
-static void check_import(const struct elf_object *object, const char *name, const char *version)
+struct dynamic object_dynamic(const struct dl_phdr_info *info)
 {
-    if (export_classify(name, version) != CLASS_UNKNOWN || atomic_exchange(&unknown_is_claimed, true))
-        return;
-    snprintf(unknown.name, sizeof unknown.name, "%s", name);
-    snprintf(unknown.version, sizeof unknown.version, "%s", version);
-    snprintf(unknown.importer, sizeof unknown.importer, "%s", file_name(object));
-    store_release(&unknown_is_ready, true); // pairs with objects_unknown_import
-}
-
-static bool is_runtime(const struct elf_object *object)
-{
-    return elf_find(object, "omp_get_thread_num") && !elf_find(object, "ulmt_interposer");
+    const Elf64_Phdr *header = segment(info, PT_DYNAMIC);
+    return (struct dynamic){info->dlpi_addr, header ? (const Elf64_Dyn *)(info->dlpi_addr + header->p_vaddr) : NULL};
 }
 
 // Tells any copy of libulmt from a runtime.
 EXPORTED const char ulmt_interposer[] = ULMT_VERSION;
 
+bool object_is_runtime(struct dynamic object)
+{
+    return dynamic_defines(object, "omp_get_thread_num") && !dynamic_defines(object, "ulmt_interposer");
+}
+
+static const char *file_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    if (slash)
+        return slash + 1;
+    return path[0] ? path : program_invocation_short_name;
+}
+
+static void check_import(const char *name, const char *version, const void *path)
+{
+    if (export_classify(name, version) != CLASS_UNKNOWN || atomic_exchange(&unknown_is_claimed, true))
+        return;
+    snprintf(unknown.name, sizeof unknown.name, "%s", name);
+    snprintf(unknown.version, sizeof unknown.version, "%s", version);
+    snprintf(unknown.importer, sizeof unknown.importer, "%s", file_name(path));
+    store_release(&unknown_is_ready, true); // pairs with objects_unknown_import
+}
+
+static void examine_new(const struct dl_phdr_info *info, struct dynamic object)
+{
+    const Elf64_Phdr *stack = segment(info, PT_GNU_STACK);
+    if (stack && (stack->p_flags & PF_X))
+        stack_require_executable();
+    if (imports_visit(object, check_import, info->dlpi_name) || object_is_runtime(object))
+        store_relaxed(&uses_openmp, true);
+}
+
 static int examine(struct dl_phdr_info *info, size_t size, void *argument)
 {
     (void)size;
     struct look *look = argument;
-    if (info->dlpi_adds != look->adds || info->dlpi_subs != look->removals)
-        look->to_skip = 0;
-    bool is_new = look->to_skip == 0;
-    look->to_skip -= !is_new;
-
-    struct elf_object object;
-    if (!elf_open(&object, info))
-        return 0;
+    struct dynamic object = object_dynamic(info);
     if (!look->exception_globals)
-        look->exception_globals = elf_find(&object, "__cxa_get_globals");
-    if (is_new && object.has_executable_stack)
-        stack_require_executable();
-    if (is_new && (elf_visit_imports(&object, version_is_libgomps, check_import) || is_runtime(&object)))
-        store_relaxed(&uses_openmp, true);
+        look->exception_globals = dynamic_function(object, "__cxa_get_globals");
+    if (look->to_skip && info->dlpi_adds == look->adds && info->dlpi_subs == look->removals)
+        look->to_skip--;
+    else
+        examine_new(info, object);
     return 0;
 }
 
@@ -113,26 +130,4 @@ bool objects_use_openmp(void)
 const struct unknown_import *objects_unknown_import(void)
 {
     return load_acquire(&unknown_is_ready) ? &unknown : NULL;
-}
-
-struct search {
-    const char *name, *unless;
-    char *path;
-};
-
-static int copy_path_if_definer(struct dl_phdr_info *info, size_t size, void *argument)
-{
-    (void)size;
-    const struct search *search = argument;
-    struct elf_object object;
-    if (!elf_open(&object, info) || !is_runtime(&object) || !elf_find(&object, search->name) ||
-        (search->unless && elf_find(&object, search->unless)))
-        return 0;
-    snprintf(search->path, PATH_MAX, "%s", object.path);
-    return 1;
-}
-
-bool objects_find_definer(const char *name, const char *unless, char path[PATH_MAX])
-{
-    return dl_iterate_phdr(copy_path_if_definer, &(struct search){name, unless, path});
 }

@@ -1,7 +1,7 @@
 // What libulmt needs to know of the objects in the process.
 #pragma once
 
-#include "base/compiler.h"
+#include "preempt/dynamic.h"
 
 #include <limits.h>
 
@@ -18,5 +18,6 @@ void objects_refresh(void);
 bool objects_use_openmp(void);
 const struct unknown_import *objects_unknown_import(void);
 
-// The path of the first OpenMP runtime that defines `name`, and not `unless` if that is given.
-bool objects_find_definer(const char *name, const char *unless, char path[PATH_MAX]);
+struct dynamic object_dynamic(const struct dl_phdr_info *info);
+// libgomp, another OpenMP runtime, or stubs for one.
+bool object_is_runtime(struct dynamic object);

@@ -1,4 +1,4 @@
-"""Compare the export table with what each given libgomp exports, and with what libulmt does."""
+"""Compare the export table with what libgomp exports (or each copy given), and with what libulmt does."""
 
 import os
 import re
@@ -7,7 +7,13 @@ import sys
 from pathlib import Path
 
 Symbol = tuple[str, str]
-SOURCES = Path(os.environ["TEST_SOURCE_DIR"]) / "src/interpose"
+TABLE = Path(os.environ["TEST_SOURCE_DIR"]) / "src/interpose/exports.def"
+SYSTEM_LIBRARIES = ("libc.so.6", "libpthread.so.0", "libdl.so.2", "ld-linux-x86-64.so.2", "libstdc++.so.6")
+OWN_PREFIXES = ("ulmt_", "__asan_default_options", "__odr_asan")
+
+
+def installed(library: str) -> str:
+    return subprocess.check_output(["gcc", f"-print-file-name={library}"], text=True).strip()
 
 
 def exports(library: str) -> set[Symbol]:
@@ -35,16 +41,16 @@ def unclassified(table: str, libgomp: str) -> list[str]:
 def misexported(table: str) -> list[str]:
     """Besides the table's, libulmt may export only its own API, and wrappers of functions of the C and C++ runtimes."""
     ours, wanted = exports(os.environ["TEST_LIBRARY"]), entries(table, "OWNED|WRAPPED")
-    wrappers = set(re.findall(r"\w+", "".join(path.read_text() for path in SOURCES.glob("libc_exports.def"))))
-    extra = {s for s in ours - wanted if not s[0].startswith(("ulmt_", "__odr_asan")) and s[0] not in wrappers}
+    wrappable = {name for library in SYSTEM_LIBRARIES for name, _ in exports(installed(library))}
+    extra = {s for s in ours - wanted if not s[0].startswith(OWN_PREFIXES) and s[0] not in wrappable}
     return complaints("not exported", wanted - ours) + complaints("exported by mistake", extra)
 
 
 def main(copies: list[str]) -> None:
-    table = (SOURCES / "exports.def").read_text()
+    table = TABLE.read_text()
     faults = misexported(table) + [fault for libgomp in copies for fault in unclassified(table, libgomp)]
     sys.exit("\n".join(faults) or None)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main(sys.argv[1:] or [installed("libgomp.so")])

@@ -19,14 +19,17 @@ ulmt_script_test(abi.bystander COMMAND check_bystander.py $<TARGET_FILE:abi_byst
                  NO_SANITIZERS "the sanitizer's runtime installs signal handlers")
 
 ulmt_program(abi_plugin MODULE SOURCES plugin.c)
-ulmt_program(abi_eager_plugin MODULE SOURCES plugin.c FLAGS -DIN_CONSTRUCTOR)
+ulmt_program(abi_eager_plugin MODULE SOURCES plugin.c constructor.c)
+ulmt_program(abi_threaded_plugin MODULE SOURCES plugin.c constructor.c FLAGS -DON_OTHER_THREAD)
 set(plugin $<TARGET_FILE:abi_plugin>)
 ulmt_test(abi.local PROGRAM abi_host ARGS ${plugin} STATS "tasks==100")
 ulmt_test(abi.dlclose PROGRAM abi_host ARGS ${plugin} close ${plugin} close STATS "tasks==200")
 ulmt_test(abi.constructor PROGRAM abi_host ARGS $<TARGET_FILE:abi_eager_plugin> STATS "tasks==200")
+ulmt_test(abi.constructor_thread PROGRAM abi_host ARGS $<TARGET_FILE:abi_threaded_plugin> STATS "tasks==200")
 ulmt_test(abi.late_constructor PROGRAM abi_host ARGS ${plugin} $<TARGET_FILE:abi_eager_plugin> STATS "tasks==400")
 
 # A plug-in with a renamed libgomp of its own, alone and beside the system's.
+execute_process(COMMAND ${ULMT_GCC} -print-file-name=libgomp.so OUTPUT_VARIABLE libgomp OUTPUT_STRIP_TRAILING_WHITESPACE)
 set(rename ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/rename_libgomp.py)
 add_custom_command(OUTPUT wheel.so libgomp-w.so DEPENDS abi_plugin rename_libgomp.py
                    COMMAND ${rename} ${plugin} wheel.so COMMAND ${rename} ${libgomp} libgomp-w.so)
@@ -53,7 +56,7 @@ ulmt_test(abi.late_unknown_import PROGRAM abi_host ARGS ${plugin} $<TARGET_FILE:
 # Entry points pass through after standing down. The other programs of constructs/ meet bugs of libgomp 12.
 set(stand_down LD_PRELOAD=$<TARGET_FILE:abi_future_plugin> OMP_MAX_TASK_PRIORITY=0 OMP_CANCELLATION=true)
 ulmt_program(abi_simple SOURCES simple.c)
-foreach(name tasks reductions locks regions cancellation simple)
+foreach(name tasks locks regions cancellation simple)
     ulmt_test(abi.passed.${name} PROGRAM abi_${name} STANDS_DOWN ENV ${stand_down})
 endforeach()
 
@@ -65,6 +68,9 @@ if(ULMT_LIBOMP)
     file(CREATE_LINK ${ULMT_LIBOMP} ${here}/libomp/libgomp.so.1 SYMBOLIC)
     ulmt_program(abi_plain SOURCES plain.c)
     ulmt_test(abi.libomp_as_libgomp PROGRAM abi_plain ENV LD_LIBRARY_PATH=${here}/libomp STANDS_DOWN STDERR LLVM)
+    # One that only a plug-in sees must not keep libulmt from the libgomp of another.
+    ulmt_test(abi.local_libomp PROGRAM abi_host ARGS ${ULMT_LIBOMP} ${plugin} STATS "tasks==100")
+    ulmt_test(abi.global_libomp PROGRAM abi_plain ENV LD_PRELOAD=${ULMT_LIBOMP} STANDS_DOWN STDERR LLVM)
     find_program(ULMT_CLANG clang)
 endif()
 if(ULMT_LIBOMP AND ULMT_CLANG)

@@ -23,8 +23,11 @@ int main(int count, char **arguments)
         } else if (!(plugins[open++] = dlopen(arguments[i], RTLD_NOW | RTLD_LOCAL))) {
             check_failed(__FILE__, __LINE__, dlerror());
         }
-        for (int j = 0; j < open; j++)
-            ((void (*)(void))dlsym(plugins[j], "plugin_run"))();
+        for (int j = 0; j < open; j++) {
+            void (*run)(void) = (void (*)(void))dlsym(plugins[j], "plugin_run");
+            if (run)
+                run();
+        }
     }
     return 0;
 }

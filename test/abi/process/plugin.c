@@ -1,13 +1,10 @@
-/* With IN_CONSTRUCTOR it works while dlopen holds the loader's lock. With FUTURE it calls what libulmt cannot know. */
+/* With FUTURE it calls what libulmt cannot know. */
 #include "work.h"
 
 #include <omp.h>
 
 int GOMP_future(void);
 
-#ifdef IN_CONSTRUCTOR
-__attribute__((constructor))
-#endif
 void plugin_run(void)
 {
 #ifdef FUTURE

@@ -5,9 +5,11 @@
 
 int main(void)
 {
-    int value = 0;
-#pragma omp parallel num_threads(1)
+    int value = 0, members = 0;
+#pragma omp parallel num_threads(1) reduction(task, + : members)
     {
+#pragma omp task in_reduction(+ : members)
+        members++;
 #pragma omp taskloop reduction(+ : value)
         for (int i = 0; i < 10; i++)
             value++;
@@ -23,5 +25,6 @@ int main(void)
 #pragma omp taskwait depend(in : value)
     }
     CHECK_EQ(value, 11);
+    CHECK_EQ(members, 1);
     return 0;
 }

@@ -1,0 +1,8 @@
+// What a loaded object asks of libgomp.
+#pragma once
+
+#include "preempt/dynamic.h"
+
+// Calls `visit` for each import that has one of libgomp's versions and is not weak. Returns whether there was one.
+bool imports_visit(struct dynamic object, void (*visit)(const char *name, const char *version, const void *argument),
+                   const void *argument);
