@@ -183,8 +183,9 @@ static void load(const struct option_entry *entry)
 {
     // A set-user-ID program must not write files that its caller names.
     const char *value = secure_getenv(entry->variable);
+    static char *copies[COUNT_OF(option_table)]; // the program may change its environment
     if (value && *value && entry->kind == OPTION_TEXT)
-        value = strdup(value); // the program may change its environment
+        value = copies[entry - option_table] = strdup(value);
     if (!value || !*value || option_parse(entry, value, &options))
         return;
     char accepted[OPTION_TEXT_SIZE], standard[OPTION_TEXT_SIZE];

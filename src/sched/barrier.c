@@ -98,6 +98,8 @@ static bool pass(struct member *member, struct barrier_node *nodes, atomic_bool 
 {
     if (task_has_descendants(member->task))
         task_drain(member);
+    if (unlikely(tracing))
+        trace_barrier_reached(member->worker->recorder, trace_of(member->task), &member->team->trace);
     bool has_passed = true;
     if (member->team_size > 1) {
         member->gate = &nodes->state;
@@ -106,7 +108,7 @@ static bool pass(struct member *member, struct barrier_node *nodes, atomic_bool 
         member->gate = NULL;
     }
     if (unlikely(tracing))
-        trace_joined_team(member->worker->recorder, trace_of(member->task));
+        trace_barrier_passed(member->worker->recorder, trace_of(member->task), &member->team->trace);
     return has_passed;
 }
 

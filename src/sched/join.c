@@ -185,7 +185,8 @@ void taskgroup_end(struct member *member)
     member = this_member();
     task->group = group->outer;
     pool_put(&member->worker->pool, GROUP_CLASS, group);
-    trace_join(member);
+    if (unlikely(tracing))
+        trace_joined_descendants(member->worker->recorder, trace_of(task));
 }
 
 void task_yield(struct member *member)

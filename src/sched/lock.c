@@ -150,11 +150,13 @@ void lock_acquire_slowly(atomic_uint *lock)
     for (unsigned state = LOCK_HELD;; state = LOCK_CONTENDED) {
         if (unlikely(THREAD_LOCAL_READ(locks_need_leave)))
             guest_wait_for_leave(true);
+        trace_waiting(this_member(), STOP_LOCK);
         if (take_if_free(lock, state) || spin_for(lock, state))
             break;
         wait_for_unlock(lock);
     }
     preempt_hold(HOLD_LOCK);
+    trace_wait_over();
     if (unlikely(tracing))
         trace_lock_contended(this_worker()->recorder, lock, since);
 }

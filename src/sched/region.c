@@ -43,11 +43,9 @@ void sched_pause(void)
     contexts_unmap_free();
 }
 
-// Null for serial code, which is not traced.
 static struct task_trace *opener_trace(const struct team *team)
 {
-    struct member *opener = team->opener;
-    return opener && !(opener->team->is_initial && opener->task == &opener->implicit) ? trace_of(opener->task) : NULL;
+    return team->opener ? trace_of(team->opener->task) : NULL;
 }
 
 struct team *team_open(unsigned capacity, void (*summon)(struct team *))
@@ -62,18 +60,14 @@ struct team *team_open(unsigned capacity, void (*summon)(struct team *))
         team->opener = opener;
     if (opener)
         settle_owed_children(opener);
-    if (unlikely(tracing)) {
-        trace_count(worker->recorder, COUNTER_REGIONS);
-        if (opener_trace(team))
-            trace_task_stopped(worker->recorder, trace_of(opener->task), STOP_INLINE);
-    }
+    if (unlikely(tracing))
+        trace_region_began(worker->recorder, &team->trace, opener_trace(team));
     return team;
 }
 
 void team_close(struct team *team)
 {
     struct worker *worker = this_worker();
-    struct member *opener = team->opener;
     workshare_team_reset(&team->workshare);
     if (load_relaxed(&team->cancelled)) {
         memset(team->barrier, 0, barrier_node_count(team->capacity) * sizeof(struct barrier_node));
@@ -81,9 +75,9 @@ void team_close(struct team *team)
     }
     if (load_relaxed(&team->has_tasks))
         store_relaxed(&team->has_tasks, false);
+    if (unlikely(tracing))
+        trace_region_ended(worker->recorder, &team->trace, opener_trace(team));
     team_pool_put(worker, team);
-    if (unlikely(tracing) && opener_trace(team))
-        trace_task_resumed(worker->recorder, trace_of(opener->task));
 }
 
 // The member takes over the thread, and the stack that it is on.
@@ -141,7 +135,7 @@ struct member *member_enter(struct team *team, unsigned number, unsigned size, c
     struct member *member = enter(team, number, size, settings);
     member->implicit.body = body;
     if (unlikely(tracing))
-        trace_implicit_began(member->worker->recorder, &member->implicit_trace, opener_trace(team), body);
+        trace_implicit_began(member->worker->recorder, &member->implicit_trace, &team->trace, body);
     return member;
 }
 
@@ -168,12 +162,14 @@ static void close_and_vacate(struct member *member, bool needs_barrier)
     if (task_flags(&member->implicit) & TASK_HAS_TABLE)
         dependences_free(member->worker, &member->implicit);
     if (unlikely(tracing))
-        trace_implicit_ended(member->worker->recorder, &member->implicit_trace, opener_trace(member->team));
+        trace_member_left(member->worker->recorder, &member->implicit_trace, &member->team->trace);
     vacate(member);
 }
 
 void member_finish(struct member *member)
 {
+    if (unlikely(tracing))
+        trace_implicit_ended(member->worker->recorder, &member->implicit_trace);
     close_and_vacate(member, !member->team->summon || atomic_load(&member->team->has_tasks));
 }
 
@@ -183,8 +179,5 @@ void member_answer_summons(struct team *team, unsigned number)
     if (member->has_closed)
         return;
     occupy(member, this_team_worker());
-    if (unlikely(tracing))
-        trace_implicit_began(member->worker->recorder, &member->implicit_trace, opener_trace(team),
-                             member->implicit.body);
     close_and_vacate(member, true);
 }

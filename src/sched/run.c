@@ -36,9 +36,16 @@ void task_return_credit(struct task *task)
     task->credit = 0;
 }
 
+static void trace_release(struct task *task)
+{
+    if (unlikely(tracing))
+        trace_task_released(trace_of(task), trace_of(task->parent));
+}
+
 // Frees a record without references. Returns what that takes from its parent's balance.
 static uint64_t release(struct worker *worker, struct task *task)
 {
+    trace_release(task);
     if (task_flags(task) & TASK_IN_GROUP) {
         struct context *owner = task->group->context; // the group may be gone after the next line
         if (atomic_fetch_sub(&task->group->open, 1) == 1)
@@ -135,6 +142,7 @@ static void skip_ended_ancestors(struct member *member, struct task *task)
         task_add_flags(task, TASK_ORPHAN | (task_flags(parent) & TASK_IN_GROUP));
         task->parent = parent->parent;
         task->depth = parent->depth;
+        trace_release(parent);
         task_free(member->worker, parent);
     }
 }

@@ -146,6 +146,8 @@ void task_run_undeferred(struct member *member, struct task *task)
         only_wait(member, task);
         return;
     }
+    if (unlikely(tracing) && (task_flags(task) & TASK_DEPENDS))
+        trace_task_ready(member->worker->recorder, trace_of(task));
     count_child(task);
     if (likely(!load_relaxed(&member->attention) && !task->priority && !(task_flags(task) & TASK_DETACHED))) {
         task_run_own_child(member, parent, task);

@@ -95,6 +95,7 @@ struct team {
     atomic_int loans; // suspended waiters that lend a priority
 
     struct workshare_team workshare;
+    struct team_trace trace;
 };
 
 extern HIDDEN _Thread_local struct member *running_member;

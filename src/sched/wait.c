@@ -106,6 +106,12 @@ static void suspend(struct member *member, struct wait *wait)
         end_loan(member->team, wait);
 }
 
+static bool spin(struct member *member, struct wait *wait)
+{
+    trace_waiting(member, wait->cause);
+    return idle_spin_for(member, wait);
+}
+
 void wait_until(struct wait *wait)
 {
     while (!has_ended(wait)) {
@@ -115,7 +121,8 @@ void wait_until(struct wait *wait)
         idle_renew_spins(member);
         // An urgent waiter must lend its priority before it idles, and a guest must not hold up its host.
         bool may_spin = !member->task->urgency && !member->slice_end && wait->cause != STOP_SLEEP;
-        if (!may_spin || !idle_spin_for(member, wait))
+        if (!may_spin || !spin(member, wait))
             suspend(member, wait);
     }
+    trace_wait_over();
 }

@@ -27,6 +27,22 @@ bool workers_are_crowded(void);
 void workers_start(void);
 void workers_after_fork(void);
 
+// Between these two the running task does no work, even if it only spins and is never switched out.
+static inline void trace_waiting(struct member *member, enum stop_cause cause)
+{
+    if (likely(!tracing) || !member)
+        return;
+    trace_task_stopped(member->worker->recorder, trace_of(member->task), cause);
+    trace_idle_begin(member->worker->recorder);
+}
+
+static inline void trace_wait_over(void)
+{
+    struct member *member = unlikely(tracing) ? this_member() : NULL;
+    if (member)
+        trace_task_resumed(member->worker->recorder, trace_of(member->task));
+}
+
 static inline void count_event(const struct member *member, enum counter counter)
 {
     if (unlikely(tracing))

@@ -62,10 +62,10 @@ uint32_t events_stop(void)
     return atomic_load(&area.next_id);
 }
 
-const struct event *events_next(struct event_cursor *cursor)
+struct event *events_next(struct event_cursor *cursor)
 {
     for (; cursor->chunk < area.capacity && cursor->chunk < load_relaxed(&area.taken); cursor->chunk++) {
-        const struct event_chunk *chunk = &area.chunks[cursor->chunk];
+        struct event_chunk *chunk = &area.chunks[cursor->chunk];
         if (cursor->index < load_acquire(&chunk->count)) {
             cursor->thread = chunk->thread;
             return &chunk->events[cursor->index++];

@@ -84,4 +84,4 @@ struct event_cursor {
 // Stops recording. Returns a number above every id given so far.
 uint32_t events_stop(void);
 // Start with a zeroed cursor. Returns NULL after the last.
-const struct event *events_next(struct event_cursor *cursor);
+struct event *events_next(struct event_cursor *cursor);

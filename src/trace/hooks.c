@@ -45,28 +45,32 @@ void trace_idle_end(struct recorder *recorder)
     recorder_turn_to(recorder, ACTIVITY_RUNTIME, trace_clock());
 }
 
-void trace_thread_left(struct recorder *recorder)
+static bool runs_a_task(const struct recorder *recorder)
 {
-    recorder_turn_to(recorder, ACTIVITY_OUTSIDE, trace_clock());
+    return load_relaxed(&recorder->activity) == ACTIVITY_USER;
+}
+
+static bool is_accounted(const struct task_trace *task)
+{
+    return task && task->created;
 }
 
 // Of the task that runs on this thread.
 static uint64_t present_path(const struct recorder *recorder, const struct task_trace *task, uint64_t now)
 {
-    bool running = load_relaxed(&recorder->activity) == ACTIVITY_USER;
-    return load_relaxed(&task->path) + (running ? ticks_between(load_relaxed(&recorder->since), now) : 0);
+    if (unlikely(!is_accounted(task)))
+        return load_relaxed(&recorder->serial_path);
+    return load_relaxed(&task->path) + (runs_a_task(recorder) ? ticks_between(load_relaxed(&recorder->since), now) : 0);
 }
 
-ALWAYS_INLINE void announce(struct recorder *recorder, struct task_trace *task, const struct task_trace *parent,
-                            enum event_kind kind, int priority)
+ALWAYS_INLINE void announce(struct recorder *recorder, struct task_trace *task, uint32_t parent, enum event_kind kind,
+                            int priority)
 {
-    if (!events_on())
-        return;
     task->id = events_new_id(&recorder->log);
     events_add(&recorder->log, (struct event){.kind = kind,
                                               .task = task->id,
                                               .construct_row = task->construct_row,
-                                              .created = {parent ? parent->id : NO_TASK, priority}});
+                                              .created = {parent, priority}});
 }
 
 void trace_task_created(struct recorder *recorder, struct task_trace *task, const struct task_trace *parent,
@@ -75,10 +79,11 @@ void trace_task_created(struct recorder *recorder, struct task_trace *task, cons
     uint64_t now = trace_clock();
     *task = (struct task_trace){.created = now,
                                 .ready = now,
-                                .path = parent ? present_path(recorder, parent, now) : 0,
+                                .path = present_path(recorder, parent, now),
                                 .construct_row = construct_row(function),
                                 .priority_row = priority_row(priority)};
-    announce(recorder, task, parent, EVENT_TASK, priority);
+    if (events_on())
+        announce(recorder, task, parent ? parent->id : NO_TASK, EVENT_TASK, priority);
 }
 
 void trace_dependence(struct recorder *recorder, const struct task_trace *predecessor, struct task_trace *successor)
@@ -127,6 +132,7 @@ void trace_task_started(struct recorder *recorder, struct task_trace *task)
     tally_add(&recorder->counts.counters[COUNTER_TASKS], 1);
     if (options.stats)
         measure(recorder, task, MEASURE_START_DELAY, ticks_between(task->ready, now));
+    task->run = 0;
 }
 
 // Returns the time.
@@ -147,38 +153,49 @@ ALWAYS_INLINE uint64_t end_stretch(struct recorder *recorder, struct task_trace 
 
 void trace_task_stopped(struct recorder *recorder, struct task_trace *task, enum stop_cause cause)
 {
-    end_stretch(recorder, task, cause);
-    tally_add(&recorder->counts.stops[cause], 1);
     if (cause == STOP_PREEMPTED)
         tally_add(&recorder->counts.counters[COUNTER_PREEMPTIONS], 1);
+    if (!runs_a_task(recorder))
+        return;
+    end_stretch(recorder, task, cause);
+    tally_add(&recorder->counts.stops[cause], 1);
 }
 
 void trace_task_resumed(struct recorder *recorder, struct task_trace *task)
 {
-    (void)task;
-    recorder_turn_to(recorder, ACTIVITY_USER, trace_clock());
-}
-
-static void report_to_parent(const struct task_trace *task, struct task_trace *parent)
-{
-    if (parent)
-        shared_raise(&parent->children, load_relaxed(&task->path));
+    if (!runs_a_task(recorder))
+        recorder_turn_to(recorder, is_accounted(task) ? ACTIVITY_USER : ACTIVITY_OUTSIDE, trace_clock());
 }
 
 void trace_task_finished(struct recorder *recorder, struct task_trace *task, struct task_trace *parent)
 {
     uint64_t now = end_stretch(recorder, task, STOP_KINDS);
-    report_to_parent(task, parent);
+    if (parent)
+        shared_raise(&parent->children, load_relaxed(&task->path));
     if (options.stats) {
         measure(recorder, task, MEASURE_RUN, task->run);
         measure(recorder, task, MEASURE_RESPONSE, ticks_between(task->created, now));
     }
 }
 
+static uint64_t longest_below(const struct task_trace *task)
+{
+    uint64_t children = load_relaxed(&task->children), descendants = load_relaxed(&task->descendants);
+    return children > descendants ? children : descendants;
+}
+
+void trace_task_released(const struct task_trace *task, struct task_trace *parent)
+{
+    if (longest_below(task) > load_relaxed(&task->path))
+        shared_raise(&parent->descendants, longest_below(task));
+}
+
 // The stretch under way will be added to the path when it ends, so its part so far is taken off here.
 static void join(struct recorder *recorder, struct task_trace *task, uint64_t other_path)
 {
-    if (other_path > load_relaxed(&task->path))
+    if (!is_accounted(task))
+        tally_raise(&recorder->serial_path, other_path);
+    else if (other_path > load_relaxed(&task->path))
         tally_add(&task->path, ticks_between(present_path(recorder, task, trace_clock()), other_path));
 }
 
@@ -187,22 +204,59 @@ void trace_joined_children(struct recorder *recorder, struct task_trace *task)
     join(recorder, task, load_relaxed(&task->children));
 }
 
-void trace_joined_team(struct recorder *recorder, struct task_trace *task)
+void trace_joined_descendants(struct recorder *recorder, struct task_trace *task)
 {
-    join(recorder, task, recorders_longest_path());
+    join(recorder, task, longest_below(task));
 }
 
-void trace_implicit_began(struct recorder *recorder, struct task_trace *task, const struct task_trace *parent,
+void trace_region_began(struct recorder *recorder, struct team_trace *team, struct task_trace *opener)
+{
+    trace_count(recorder, COUNTER_REGIONS);
+    if (opener)
+        trace_task_stopped(recorder, opener, STOP_INLINE);
+    *team = (struct team_trace){.start = present_path(recorder, opener, 0), .opener_id = opener ? opener->id : NO_TASK};
+}
+
+void trace_region_ended(struct recorder *recorder, struct team_trace *team, struct task_trace *opener)
+{
+    join(recorder, opener, load_relaxed(&team->end));
+    trace_task_resumed(recorder, opener);
+}
+
+void trace_implicit_began(struct recorder *recorder, struct task_trace *task, const struct team_trace *team,
                           void (*function)(void *))
 {
-    *task = (struct task_trace){.path = parent ? load_relaxed(&parent->path) : recorders_longest_path(),
-                                .construct_row = construct_row(function)};
-    announce(recorder, task, parent, EVENT_IMPLICIT_TASK, 0);
-    trace_task_resumed(recorder, task);
+    *task = (struct task_trace){.path = team->start, .construct_row = construct_row(function)};
+    if (events_on())
+        announce(recorder, task, team->opener_id, EVENT_IMPLICIT_TASK, 0);
+    task->created = trace_clock();
+    recorder_turn_to(recorder, ACTIVITY_USER, task->created);
 }
 
-void trace_implicit_ended(struct recorder *recorder, struct task_trace *task, struct task_trace *parent)
+void trace_barrier_reached(struct recorder *recorder, struct task_trace *task, struct team_trace *team)
 {
-    recorder_turn_to(recorder, ACTIVITY_OUTSIDE, end_stretch(recorder, task, STOP_KINDS));
-    report_to_parent(task, parent);
+    if (!is_accounted(task))
+        return;
+    trace_joined_descendants(recorder, task);
+    shared_raise(&team->barriers[task->barriers % 2], present_path(recorder, task, trace_clock()));
+}
+
+void trace_barrier_passed(struct recorder *recorder, struct task_trace *task, struct team_trace *team)
+{
+    if (is_accounted(task))
+        join(recorder, task, load_relaxed(&team->barriers[task->barriers++ % 2]));
+}
+
+void trace_implicit_ended(struct recorder *recorder, struct task_trace *task)
+{
+    if (runs_a_task(recorder))
+        end_stretch(recorder, task, STOP_KINDS);
+    task->created = 0;
+}
+
+void trace_member_left(struct recorder *recorder, const struct task_trace *task, struct team_trace *team)
+{
+    shared_raise(&team->end, load_relaxed(&task->path));
+    shared_raise(&team->end, longest_below(task));
+    recorder_turn_to(recorder, ACTIVITY_OUTSIDE, trace_clock());
 }

@@ -11,7 +11,7 @@ static inline void *pages_map(size_t size)
 {
     long result = system_call6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return result < 0 ? NULL : (void *)result; // NOLINT(performance-no-int-to-ptr)
+    return result < 0 ? NULL : (void *)result;
 }
 
 static inline void pages_unmap(void *pages, size_t size)

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 bool tracing;
-struct process_facts process_facts = {.source = "none"};
+struct run_facts run_facts = {.source = "none"};
 
 static struct destination statistics_file, timeline_file, graph_file;
 static uint64_t began_nanoseconds;
@@ -47,7 +47,7 @@ static void begin_recording(void)
     recording_process = getpid();
     if (options.trace || options.graph)
         events_start();
-    began_nanoseconds = read_clocks(&process_facts.began);
+    began_nanoseconds = read_clocks(&run_facts.began);
 }
 
 static bool wants_summary(void)
@@ -63,8 +63,8 @@ void trace_start(void)
     destination_prepare(&statistics_file, "ULMT_STATS", wants_summary() ? NULL : options.stats);
     destination_prepare(&timeline_file, "ULMT_TRACE", options.trace);
     destination_prepare(&graph_file, "ULMT_GRAPH", options.graph);
-    (void)snprintf(process_facts.program, sizeof process_facts.program, "%s", program_invocation_short_name);
-    text_clean(process_facts.program);
+    (void)snprintf(run_facts.program, sizeof run_facts.program, "%s", program_invocation_short_name);
+    text_clean(run_facts.program);
     begin_recording();
     tracing = true;
     errno = saved_errno;
@@ -76,26 +76,26 @@ void trace_after_fork(void)
         return;
     forked = true;
     recorders_clear();
-    store_relaxed(&process_facts.peak_stacks, 0);
+    store_relaxed(&run_facts.peak_stacks, 0);
     begin_recording();
 }
 
 void trace_set_source(const char *name)
 {
-    store_relaxed(&process_facts.source, name);
+    store_relaxed(&run_facts.source, name);
 }
 
 void trace_stood_down(const char *reason)
 {
-    if (atomic_exchange(&process_facts.stood_down, true))
+    if (atomic_exchange(&run_facts.stood_down, true))
         return;
-    (void)snprintf(process_facts.reason, sizeof process_facts.reason, "%s", reason ? reason : "");
-    text_clean(process_facts.reason);
+    (void)snprintf(run_facts.reason, sizeof run_facts.reason, "%s", reason ? reason : "");
+    text_clean(run_facts.reason);
 }
 
 void trace_stacks_in_use(size_t count)
 {
-    shared_raise(&process_facts.peak_stacks, count);
+    shared_raise(&run_facts.peak_stacks, count);
 }
 
 // A forked child that has used no OpenMP itself must not replace its parent's files.
@@ -113,8 +113,8 @@ __attribute__((destructor)) static void write_files(void)
 {
     if (!has_something_to_write())
         return;
-    uint64_t elapsed = read_clocks(&process_facts.ended) - began_nanoseconds;
-    process_facts.nanoseconds_per_tick = (double)elapsed / (double)(process_facts.ended - process_facts.began + 1);
+    uint64_t elapsed = read_clocks(&run_facts.ended) - began_nanoseconds;
+    run_facts.nanoseconds_per_tick = (double)elapsed / (double)(run_facts.ended - run_facts.began + 1);
     bool has_history = (options.trace || options.graph) && history_gather();
     if (wants_summary())
         say_summary();

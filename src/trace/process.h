@@ -5,7 +5,7 @@
 
 enum { LONGEST_REASON = 400 };
 
-struct process_facts {
+struct run_facts {
     _Atomic(const char *) source;
     atomic_bool stood_down;
     char reason[LONGEST_REASON];
@@ -15,11 +15,11 @@ struct process_facts {
     char program[NAME_MAX + 1];
 };
 
-extern HIDDEN struct process_facts process_facts;
+extern HIDDEN struct run_facts run_facts;
 
 static inline uint64_t nanoseconds(uint64_t ticks)
 {
-    return (uint64_t)((double)ticks * process_facts.nanoseconds_per_tick);
+    return (uint64_t)((double)ticks * run_facts.nanoseconds_per_tick);
 }
 
 void write_statistics(struct output *output);

@@ -60,7 +60,7 @@ void recorder_release(struct recorder *recorder)
 {
     if (!recorder)
         return;
-    trace_thread_left(recorder);
+    recorder_turn_to(recorder, ACTIVITY_OUTSIDE, trace_clock());
     close_hardware(recorder);
     store_release(&recorder->taken, false); // pairs with take_any
 }
@@ -81,8 +81,7 @@ void recorders_clear(void)
         for (unsigned row = 0; row < TIMING_ROWS; row++)
             if (recorder->timings[row])
                 pages_unmap(recorder->timings[row], sizeof(struct timings));
-        size_t kept = offsetof(struct recorder, activity);
-        memset((char *)recorder + kept, 0, sizeof *recorder - kept);
+        memset(recorder, 0, offsetof(struct recorder, next));
         recorder->log.thread = recorder->number;
         store_relaxed(&recorder->since, trace_clock());
     }

@@ -30,19 +30,20 @@ struct counts {
 enum { TIMING_ROWS = CONSTRUCT_ROWS + PRIORITY_ROWS };
 
 struct recorder {
-    _Atomic(struct recorder *) next;
-    atomic_bool taken;
-    uint32_t number;
-    // A fork clears the rest.
-    OWN_CACHE_LINE _Atomic enum activity activity;
+    _Atomic enum activity activity;
     tally since; // when that activity began
     tally time[ACTIVITY_KINDS];
     tally longest_path;
+    tally serial_path; // the longest chain of work that leads to its serial code
     struct event_log log;
     struct counts counts;
     struct hardware_counter hardware[HARDWARE_KINDS];
     struct lock_waits locks[LOCK_ROWS];
     _Atomic(struct timings *) timings[TIMING_ROWS];
+    // A fork clears all but these.
+    _Atomic(struct recorder *) next;
+    atomic_bool taken;
+    uint32_t number;
 };
 
 // From threads that have no recorder.
@@ -50,6 +51,7 @@ extern HIDDEN struct counts unowned_counts;
 
 // In the order of their numbers. Pass NULL for the first.
 struct recorder *recorder_after(const struct recorder *recorder);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define FOR_EACH_RECORDER(name) for (struct recorder *name = recorder_after(NULL); name; (name) = recorder_after(name))
 
 // The longest chain of work that any thread has completed.

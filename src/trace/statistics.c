@@ -20,16 +20,16 @@ static void put_heading(struct output *output)
 {
     put(output, "{\n  \"format\": \"ulmt-statistics\",\n  \"version\": %d,\n", STATISTICS_VERSION);
     put_text_field(output, "library", ULMT_VERSION);
-    put_text_field(output, "program", process_facts.program);
-    put(output, "  \"pid\": %d,\n  \"active\": %s,\n", getpid(), process_facts.stood_down ? "false" : "true");
-    if (process_facts.stood_down)
-        put_text_field(output, "reason", process_facts.reason);
-    put_text_field(output, "source", process_facts.source);
-    put(output, "  \"elapsed_ns\": %lu,\n", nanoseconds(process_facts.ended - process_facts.began));
+    put_text_field(output, "program", run_facts.program);
+    put(output, "  \"pid\": %d,\n  \"active\": %s,\n", getpid(), run_facts.stood_down ? "false" : "true");
+    if (run_facts.stood_down)
+        put_text_field(output, "reason", run_facts.reason);
+    put_text_field(output, "source", run_facts.source);
+    put(output, "  \"elapsed_ns\": %lu,\n", nanoseconds(run_facts.ended - run_facts.began));
     put(output, "  \"work_ns\": %lu,\n  \"span_ns\": %lu,\n", totals_time(ACTIVITY_USER), totals_span());
     uint64_t parallelism = totals_parallelism();
     put(output, "  \"parallelism\": " DECIMAL ",\n", THOUSANDTHS(parallelism));
-    put(output, "  \"peak_stacks\": %lu,\n", load_relaxed(&process_facts.peak_stacks));
+    put(output, "  \"peak_stacks\": %lu,\n", load_relaxed(&run_facts.peak_stacks));
 }
 
 static void put_group(struct output *output, const char *name, const char *const *keys, const tally *values, int count)
@@ -156,8 +156,8 @@ static void say_counts(const char *title, const char *const *keys, const tally *
 
 void say_summary(void)
 {
-    if (process_facts.stood_down)
-        say("not active: %s", process_facts.reason);
+    if (run_facts.stood_down)
+        say("not active: %s", run_facts.reason);
     struct counts counts;
     totals_counts(&counts);
     say_counts("", counter_keys, counts.counters, COUNTER_KINDS, COUNTER_STEALS + 1);
@@ -167,5 +167,5 @@ void say_summary(void)
     uint64_t idle = totals_time(ACTIVITY_IDLE) / 1000, span = totals_span() / 1000, parallelism = totals_parallelism();
     say("work " DECIMAL " ms, runtime " DECIMAL " ms, idle " DECIMAL " ms; span " DECIMAL " ms, parallelism " DECIMAL,
         THOUSANDTHS(work), THOUSANDTHS(runtime), THOUSANDTHS(idle), THOUSANDTHS(span), THOUSANDTHS(parallelism));
-    say("interrupt source %s, peak stacks %lu", process_facts.source, load_relaxed(&process_facts.peak_stacks));
+    say("interrupt source %s, peak stacks %lu", run_facts.source, load_relaxed(&run_facts.peak_stacks));
 }

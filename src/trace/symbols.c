@@ -53,7 +53,6 @@ static struct image image_map(const char *path)
     long size = system_call(SYS_lseek, file, 0, SEEK_END, 0);
     long bytes = system_call6(SYS_mmap, 0, size, PROT_READ, MAP_PRIVATE, file, 0);
     system_call(SYS_close, file, 0, 0, 0);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     return bytes < 0 ? (struct image){0} : (struct image){(const char *)bytes, (size_t)size};
 }
 

@@ -19,7 +19,7 @@ static void begin_event(struct output *output, char phase, uint32_t thread, uint
 static void put_lanes(struct output *output)
 {
     put(output, "{\"ph\":\"M\",\"pid\":%d,\"name\":\"process_name\",\"args\":{\"name\":", process_id);
-    put_json_string(output, process_facts.program);
+    put_json_string(output, run_facts.program);
     put(output, "}}");
     FOR_EACH_RECORDER (recorder) {
         begin_event(output, 'M', recorder->number, 0);

@@ -80,7 +80,7 @@ uint64_t totals_thread_time(const struct recorder *recorder, enum activity activ
 {
     uint64_t ticks = load_relaxed(&recorder->time[activity]);
     if (load_relaxed(&recorder->activity) == activity)
-        ticks += ticks_between(load_relaxed(&recorder->since), process_facts.ended);
+        ticks += ticks_between(load_relaxed(&recorder->since), run_facts.ended);
     return nanoseconds(ticks);
 }
 

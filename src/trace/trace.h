@@ -5,8 +5,9 @@
 // program's own code. trace_count and trace_refusal may run in any handler.
 //
 // A task's life: created, [dependence..., ready], started, {stopped, resumed, [joined]}, finished.
-// An implicit task's: implicit_began, {stopped, resumed, [joined]}, implicit_ended.
-// A thread runs one task at a time: stop the parent (STOP_INLINE) before starting a child on its stack.
+// An implicit task's: implicit_began, {stopped, resumed, [joined]}, implicit_ended, member_left.
+// A thread runs one task at a time: stop the parent (STOP_INLINE) before starting a child on its stack. To stop a task
+// that is stopped, or to resume one that runs, does nothing.
 #pragma once
 
 #include "base/compiler.h"
@@ -36,14 +37,31 @@ enum stop_cause {
 struct recorder;
 
 // Part of each task's record; not initialised while `tracing` is off. Times are in ticks of trace_clock.
+// All zero for serial code, whose time is not accounted.
 struct task_trace {
     uint64_t created;
-    uint64_t ready;
-    uint64_t run;              // the sum of its stretches so far
-    _Atomic uint64_t path;     // the longest chain of work that leads to its present point
-    _Atomic uint64_t children; // the longest that leads to the end of a finished child
-    uint32_t id;               // in the recorded events
-    uint16_t construct_row, priority_row;
+    union {
+        uint64_t ready; // until it starts
+        uint64_t run;   // then: the sum of its stretches so far
+    };
+    _Atomic uint64_t path;        // the longest chain of work that leads to its present point
+    _Atomic uint64_t children;    // the longest that leads to the end of a child
+    _Atomic uint64_t descendants; // the longest to a further descendant that its parent did not wait for
+    uint32_t id;                  // in the recorded events
+    uint16_t construct_row;
+    union {
+        uint16_t priority_row;
+        uint16_t barriers; // that an implicit task has passed
+    };
+};
+
+// Part of each team's record: the longest chains of work that lead to the start of its region, its barriers and its
+// end.
+struct team_trace {
+    OWN_CACHE_LINE uint64_t start;
+    _Atomic uint64_t barriers[2]; // a member may reach the next before another has left the last
+    _Atomic uint64_t end;
+    uint32_t opener_id;
 };
 
 // Statistics, the timeline or the graph is wanted. Set by trace_start, and constant from then on.
@@ -71,8 +89,6 @@ struct recorder *recorder_acquire(void);
 void recorder_release(struct recorder *recorder);
 void trace_idle_begin(struct recorder *recorder);
 void trace_idle_end(struct recorder *recorder);
-// The thread goes back to libgomp or to serial code, where time is not accounted. trace_implicit_ended implies it.
-void trace_thread_left(struct recorder *recorder);
 
 // Counts. The recorder may be NULL, on a thread that has none.
 
@@ -97,15 +113,26 @@ void trace_task_stopped(struct recorder *recorder, struct task_trace *task, enum
 void trace_task_resumed(struct recorder *recorder, struct task_trace *task);
 // Its body has returned; before its successors and its parent are told. `parent` may be NULL.
 void trace_task_finished(struct recorder *recorder, struct task_trace *task, struct task_trace *parent);
-// The running task is past a taskwait, a taskgroup or an undeferred child, whether or not it had to stop.
+// Its descendants have all finished too; before its parent is told.
+void trace_task_released(const struct task_trace *task, struct task_trace *parent);
+// The running task is past a taskwait or an undeferred child, or past a taskgroup, whether or not it had to stop.
 void trace_joined_children(struct recorder *recorder, struct task_trace *task);
-// The running implicit task is past a barrier.
-void trace_joined_team(struct recorder *recorder, struct task_trace *task);
+void trace_joined_descendants(struct recorder *recorder, struct task_trace *task);
 
-// `parent` is the task that met a nested region, stopped by now; NULL for an outermost one.
-void trace_implicit_began(struct recorder *recorder, struct task_trace *task, const struct task_trace *parent,
+// Regions.
+
+// These stop and resume `opener`, the task that met the region; it may be NULL in serial code. The first counts it.
+void trace_region_began(struct recorder *recorder, struct team_trace *team, struct task_trace *opener);
+void trace_region_ended(struct recorder *recorder, struct team_trace *team, struct task_trace *opener);
+void trace_implicit_began(struct recorder *recorder, struct task_trace *task, const struct team_trace *team,
                           void (*function)(void *));
-void trace_implicit_ended(struct recorder *recorder, struct task_trace *task, struct task_trace *parent);
+// Once the implicit task's own descendants have finished.
+void trace_barrier_reached(struct recorder *recorder, struct task_trace *task, struct team_trace *team);
+void trace_barrier_passed(struct recorder *recorder, struct task_trace *task, struct team_trace *team);
+// Its body has returned; before the closing barrier.
+void trace_implicit_ended(struct recorder *recorder, struct task_trace *task);
+// After that barrier: the thread goes back to libgomp, where time is not accounted.
+void trace_member_left(struct recorder *recorder, const struct task_trace *task, struct team_trace *team);
 
 // Names, for messages. These work whether or not `tracing` is on.
 
