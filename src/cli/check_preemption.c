@@ -1,0 +1,107 @@
+// ulmt check: what would keep tasks from being preempted. docs/preemption.md has the rules.
+#include "base/options.h"
+#include "cli/check.h"
+#include "cli/command.h"
+
+#include <string.h>
+
+static const char topic[] = "preemption";
+
+static enum object_kind kind_of(const struct program *program, const struct object *object)
+{
+    enum object_kind kind = object_kind_by_name(object->path);
+    bool is_allocator = object != program->objects && object->defines_malloc;
+    return strncmp(object->name, "libulmt.", strlen("libulmt.")) == 0 || is_allocator ? OBJECT_SYSTEM : kind;
+}
+
+// What only a system library needs is out of a task's reach.
+static void mark_reached(const struct program *program, size_t index, bool *reached)
+{
+    const struct object *object = &program->objects[index];
+    if (reached[index] || !object_is_programs(kind_of(program, object)))
+        return;
+    reached[index] = true;
+    for (size_t need = 0; need < object->need_count; need++)
+        for (size_t other = 0; other < program->count; other++)
+            if (strcmp(file_name_of(program->objects[other].path), file_name_of(object->needs[need])) == 0)
+                mark_reached(program, other, reached);
+}
+
+// Each of these returns how many findings it printed.
+
+static int check_thread_locals(const struct object *object, bool is_executable)
+{
+    enum tls_use use = is_executable && object->has_tls_segment ? TLS_UNSEEN : object->tls;
+    if (use == TLS_NONE)
+        return 0;
+    finding(topic, "%s uses thread-local storage, so %s; if tasks keep nothing there, set ULMT_TRUST=%s", object->name,
+            use == TLS_SEEN ? "a task is not preempted once it touches that" : "no task is preempted", object->name);
+    return 1;
+}
+
+static bool asks_for_thread(const char *name)
+{
+    static const char *const openmp_queries[] = {"omp_get_thread_num", "omp_get_ancestor_thread_num",
+                                                 "omp_get_place_num"};
+    for (size_t i = 0; i < COUNT_OF(openmp_queries); i++)
+        if (strncmp(name, openmp_queries[i], strlen(openmp_queries[i])) == 0) // Fortran's names add a suffix
+            return true;
+    return function_asks_for_thread(name);
+}
+
+static int check_thread_queries(const struct object *object)
+{
+    const char *names = NULL;
+    for (const struct import *import = object->imports; import < object->imports + object->import_count; import++)
+        if (asks_for_thread(import->name))
+            names = names ? format_text("%s, %s", names, import->name) : import->name;
+    if (names)
+        finding(topic, "%s calls %s: a task that does so is not preempted from then on", object->name, names);
+    return names != NULL;
+}
+
+static int check_reductions(const struct object *object)
+{
+    if (!object_imports(object, "GOMP_task_reduction_") && !object_imports(object, "GOMP_taskgroup_reduction_"))
+        return 0;
+    finding(topic, "%s has task reductions: the tasks that take part are not preempted", object->name);
+    return 1;
+}
+
+static int check_link_order(const struct object *object)
+{
+    size_t position = object_position_of(object, "libulmt.");
+    if (position == object->need_count || position < object_position_of(object, "libc.so"))
+        return 0;
+    finding(topic, "%s names libc before libulmt, so no task is preempted; put -lulmt first", object->name);
+    return 1;
+}
+
+static int check_settings(void)
+{
+    if (options.preempt == PREEMPT_OFF)
+        finding(topic, "ULMT_PREEMPT=off: no task is preempted");
+    if (options.tied == TIED_STRICT)
+        finding(topic, "ULMT_TIED=strict: only untied tasks are preempted");
+    return (options.preempt == PREEMPT_OFF) + (options.tied == TIED_STRICT);
+}
+
+void check_preemption(const struct program *program)
+{
+    bool *reached = checked(calloc(program->count, sizeof *reached));
+    mark_reached(program, 0, reached);
+    int findings = check_settings() + check_link_order(program->objects);
+    for (size_t i = 0; i < program->count; i++) {
+        const struct object *object = &program->objects[i];
+        if (!reached[i])
+            continue;
+        findings += check_reductions(object);
+        if (kind_of(program, object) == OBJECT_PROGRAM && !object_is_trusted(object->path, options.trust))
+            findings += check_thread_locals(object, i == 0 && object->has_interpreter) + check_thread_queries(object);
+    }
+    free(reached);
+    if (!findings)
+        finding(topic, "nothing found that keeps its tasks from being preempted");
+    if (!getenv("OMP_MAX_TASK_PRIORITY"))
+        finding(topic, "priorities count only if OMP_MAX_TASK_PRIORITY is set, as it is by `ulmt run`");
+}

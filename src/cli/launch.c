@@ -1,0 +1,140 @@
+#include "cli/launch.h"
+
+#include "cli/command.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+char *flag_of_option(const struct option_entry *entry)
+{
+    char *flag = format_text("--%s", entry->variable + strlen("ULMT_"));
+    for (char *next = flag; *next; next++)
+        *next = *next == '_' ? '-' : (char)tolower(*next);
+    return flag;
+}
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+char *find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_program(name) ? format_text("%s", name) : NULL;
+    const char *search = getenv("PATH");
+    char *directories = format_text("%s", search ? search : "/bin:/usr/bin"), *rest = directories, *path = NULL;
+    for (const char *directory; !path && (directory = strsep(&rest, ":"));) {
+        path = format_text("%s/%s", *directory ? directory : ".", name);
+        if (!is_program(path)) {
+            free(path);
+            path = NULL;
+        }
+    }
+    free(directories);
+    return path;
+}
+
+// A switch, and --stats, may stand alone for "1". The word after --stats is its file only if it is plainly no program.
+static bool stands_alone(const struct option_entry *entry, char **following)
+{
+    if (entry->offset != offsetof(struct options, stats))
+        return entry->kind == OPTION_SWITCH;
+    return !following[0] || following[0][0] == '-' || !following[1] || find_program(following[0]);
+}
+
+static const char *take_value(char ***words, const struct option_entry *entry, const char *flag)
+{
+    if (strcmp(**words, flag) != 0 || !stands_alone(entry, *words + 1))
+        return take_flag(words, flag);
+    ++*words;
+    return "1";
+}
+
+bool take_option_flag(char ***words)
+{
+    for (const struct option_entry *entry = option_table; **words && entry < option_table + option_count; entry++) {
+        const char *flag = flag_of_option(entry), *value = take_value(words, entry, flag);
+        if (!value)
+            continue;
+        char accepted[OPTION_TEXT_SIZE];
+        option_describe_accepted(entry, accepted);
+        if (!*value || !option_parse(entry, value, &options))
+            fail("%s=%s is not valid: expected %s", flag, value, accepted);
+        setenv(entry->variable, value, true);
+        return true;
+    }
+    return false;
+}
+
+// Beside the command in a build tree, or where it was installed relative to the command.
+static char *library_directory(void)
+{
+    char *home = realpath("/proc/self/exe", NULL);
+    if (!home)
+        fail("cannot tell where this command is: /proc/self/exe: %s", strerror(errno));
+    *strrchr(home, '/') = '\0';
+    char *places[] = {home, format_text("%s/" ULMT_LIBDIR_FROM_BINDIR, home)};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (access(format_text("%s/" ULMT_LIBRARY_NAME, places[i]), R_OK) == 0)
+            return checked(realpath(places[i], NULL));
+    fail("cannot find " ULMT_LIBRARY_NAME " in %s or %s", places[0], places[1]);
+}
+
+static char *joined(const char *first, const char *second)
+{
+    return format_text("%s%s%s", first, *first && *second ? ":" : "", second);
+}
+
+static const char *value_of(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value ? value : "";
+}
+
+// LD_PRELOAD cannot hold a path with a space, but the search path can.
+static const char *library_for_preload(void)
+{
+    char *directory = library_directory();
+    if (strchr(directory, ':'))
+        fail("the loader cannot preload from %s: the name has a colon", directory);
+    if (!strchr(directory, ' '))
+        return format_text("%s/" ULMT_LIBRARY_NAME, directory);
+    setenv("LD_LIBRARY_PATH", joined(directory, value_of("LD_LIBRARY_PATH")), true);
+    return ULMT_LIBRARY_NAME;
+}
+
+void set_preload(bool with_libulmt)
+{
+    // libulmt must come before any OpenMP runtime, and AddressSanitizer insists on being first.
+    const char *before = "", *after = "";
+    char *rest = format_text("%s", value_of("LD_PRELOAD"));
+    for (const char *library; (library = strsep(&rest, ": "));) {
+        if (strstr(basename(library), "asan"))
+            before = joined(before, library);
+        else if (strncmp(basename(library), "libulmt.so", strlen("libulmt.so")) != 0)
+            after = joined(after, library);
+    }
+    const char *all = joined(joined(before, with_libulmt ? library_for_preload() : ""), after);
+    if (*all)
+        setenv("LD_PRELOAD", all, true);
+    else
+        unsetenv("LD_PRELOAD");
+}
+
+void allow_priorities(void)
+{
+    setenv("OMP_MAX_TASK_PRIORITY", DEFAULT_MAX_PRIORITY, false);
+}
+
+void become(char **program)
+{
+    execvp(program[0], program);
+    int error = errno;
+    complain("cannot run %s: %s", program[0], strerror(error));
+    _exit(error == ENOENT ? 127 : 126);
+}

@@ -1,0 +1,21 @@
+// Starting a program, with or without libulmt. Everything works through this process's environment.
+#pragma once
+
+#include "base/options.h"
+
+#define DEFAULT_MAX_PRIORITY "65535"
+
+// "--tick-us" for ULMT_TICK_US.
+char *flag_of_option(const struct option_entry *entry);
+// If the next word is the flag of a setting, moves past it and sets the variable. Fails on a bad value.
+bool take_option_flag(char ***words);
+
+// The file that a shell would run for this name, or NULL.
+char *find_program(const char *name);
+
+// Keeps whatever else LD_PRELOAD names.
+void set_preload(bool with_libulmt);
+void allow_priorities(void);
+
+// If it cannot, says why and exits as a shell would: 127 for a missing program, else 126.
+_Noreturn void become(char **program);
