@@ -1,0 +1,297 @@
+"""The `ulmt` command, as a user meets it."""
+
+from __future__ import annotations
+
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import subprocess
+import unittest
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from sandbox import LIBRARY, PATIENCE, SHAPES, SOURCE, ULMT, Result, Sandbox
+
+GCC = os.environ.get("TEST_GCC", "gcc")
+SUBJECT = Path(__file__).with_name("subject.c")
+SEED = 20261225
+TROUBLE = 2
+
+
+class Command(Sandbox):
+    def ulmt(self, *words: object, **keywords: Any) -> Result:
+        return self.execute(ULMT, *words, **keywords)
+
+    def assert_refused(self, *words: object, saying: str, status: int = TROUBLE) -> None:
+        result = self.ulmt(*words, status=status)
+        self.assert_one_line(result.stderr, f"^ulmt: .*{saying}")
+        self.assertEqual(result.stdout, "")
+
+    def write(self, name: str, contents: bytes) -> str:
+        (self.directory / name).write_bytes(contents)
+        return name
+
+    def assert_survives_damage(self, command: str, good: bytes, reach: int) -> None:
+        """Change random bytes among the first `reach`: any verdict will do, but no crash."""
+        print(f"seed {SEED}")
+        generator = random.Random(SEED)
+        for _ in range(60):
+            damaged = bytearray(good)
+            for _ in range(generator.randint(1, 6)):
+                damaged[generator.randrange(reach)] = generator.choice(b"\0\xff-9e[{")
+            result = self.ulmt(command, "./" + self.write("damaged", damaged), status=None)
+            self.assertIn(result.returncode, (0, 1, TROUBLE), result.stderr)
+            self.assertRegex(result.stderr, r"\A(ulmt: .*\n)?\Z")
+
+
+class Help(Command):
+    def test_options_page_is_current(self) -> None:
+        page = (SOURCE / "docs/options.md").read_text()
+        self.assertEqual(page, self.ulmt("options").stdout, "run: build/ulmt options > docs/options.md")
+
+    def test_every_variable_is_in_the_help(self) -> None:
+        variables = re.findall(r'"(ULMT_\w+)"', (SOURCE / "src/base/options.def").read_text())
+        self.assertEqual(re.findall(r"^  --.* (ULMT_\w+)$", self.ulmt("--help").stdout, re.MULTILINE), variables)
+
+    def test_version(self) -> None:
+        self.assertEqual(self.ulmt("--version").stdout, f"ulmt {LIBRARY.name.split('.so.')[1]}\n")
+
+    def test_misuse(self) -> None:
+        self.assert_refused(saying="expected run")
+        self.assert_refused("walk", saying="walk is not a command")
+        for command in ("run", "compare", "check", "report"):
+            self.assert_refused(command, saying="expected a")
+            self.assert_refused(command, "--fast", "true", saying="--fast is not a flag")
+
+
+class Run(Command):
+    def environment(self, *flags: str, **variables: object) -> dict[str, str]:
+        lines = self.ulmt("run", *flags, "env", **variables).stdout.splitlines()
+        return {name: value for name, _, value in (line.partition("=") for line in lines)}
+
+    def test_gives_preemption(self) -> None:
+        self.ulmt("run", "--stats", "stats.json", "--", SHAPES, "preemption", 0)
+        self.assertGreater(self.read_json("stats.json")["preemptions"], 0)
+
+    def test_flags_set_variables(self) -> None:
+        seen = self.environment("--tick-us=50", "--tied", "strict", "--quiet", "--gang=0", "--stats")
+        settings = {name[5:]: value for name, value in seen.items() if name.startswith("ULMT_")}
+        self.assertEqual(settings, {"TICK_US": "50", "TIED": "strict", "QUIET": "1", "GANG": "0", "STATS": "1"})
+
+    def test_bad_values(self) -> None:
+        self.assert_refused("run", "--tied=loose", "true", saying="--tied=loose .* relaxed or strict")
+        self.assert_refused("run", "--trace", "--", "true", saying="--trace needs a value")
+
+    def test_keeps_the_users_settings(self) -> None:
+        self.assertEqual(self.environment()["OMP_MAX_TASK_PRIORITY"], "65535")
+        seen = self.environment(OMP_MAX_TASK_PRIORITY=3, LD_PRELOAD=f"{LIBRARY} libm.so.6")
+        self.assertEqual(seen["OMP_MAX_TASK_PRIORITY"], "3")
+        self.assertRegex(seen["LD_PRELOAD"], r"^[^:]*/libulmt\.so\.1:libm\.so\.6$")
+
+    def test_exit_status(self) -> None:
+        self.ulmt("run", "--", "sh", "-c", "exit 42", status=42)
+        self.assert_refused("run", "./absent", saying="cannot run ./absent", status=127)
+        self.assert_refused("run", "./" + self.write("text", b""), saying="Permission denied", status=126)
+
+    def test_signals(self) -> None:
+        with subprocess.Popen([ULMT, "run", "cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
+            assert child.stdin and child.stdout
+            child.stdin.write(b"running\n")
+            self.assertEqual(child.stdout.readline(), b"running\n")
+            child.terminate()
+            self.assertEqual(child.wait(PATIENCE), -signal.SIGTERM)
+
+    def test_moved_installation(self) -> None:
+        binaries = self.directory / "a prefix/bin"
+        binaries.mkdir(parents=True)
+        command = shutil.copy(ULMT, binaries)
+        self.assert_one_line(self.execute(command, "run", "true", status=TROUBLE).stderr, "cannot find libulmt.so.1")
+        libraries = binaries / os.environ["TEST_LIBDIR_FROM_BINDIR"]
+        libraries.mkdir(parents=True)
+        shutil.copy(LIBRARY, libraries / "libulmt.so.1")
+        self.assertIn("tasks 14", self.execute(command, "run", "--stats", SHAPES, "tree", 5).stderr)
+
+
+class Compare(Command):
+    def test_agreement(self) -> None:
+        output = self.ulmt("compare", "--runs=2", "--", SHAPES, "tree", 5).stdout
+        self.assertRegex(output, r"(?s)active: 14 tasks.*\nstock .*\nlibulmt .*Speed-up.* 2 runs.*The output agrees")
+
+    def test_only_one_side_has_the_library(self) -> None:
+        script = "echo same; grep -q libulmt /proc/$$/maps && echo with || echo without"
+        output = self.ulmt("compare", "sh", "-c", script, status=1, LD_PRELOAD=LIBRARY).stdout
+        self.assertRegex(output, r"(?s)no statistics.*differs .* line 2\n  < without\n  > with\n$")
+
+    def test_endings(self) -> None:
+        output = self.ulmt("compare", "sh", "-c", 'test -z "$LD_PRELOAD" || kill $$', status=1).stdout
+        self.assertIn("< exit status 0\n  > killed by signal 15", output)
+
+    def test_unsteady_program(self) -> None:
+        self.assertIn("differ among themselves", self.ulmt("compare", "sh", "-c", "echo $$", status=1).stdout)
+
+    def test_timeout(self) -> None:
+        output = self.ulmt("compare", "--runs=1", "--timeout=0.05", "sleep", 1000, status=1).stdout
+        self.assertIn("No run ended in time", output)
+        self.assertNotIn("Speed-up", output)
+
+    def test_every_run_gets_the_input(self) -> None:
+        text = "line\n" * 100_000
+        self.write("input", text.encode())
+        self.assertRegex(self.ulmt("compare", "cmp", "-", "input", stdin=text).stdout, "(?s)status 0.*agrees")
+        self.assertRegex(
+            self.execute("sh", "-c", '"$0" compare cmp - input <input', ULMT).stdout, "(?s)status 0.*agrees"
+        )
+
+
+class Check(Command):
+    def build(self, *flags: str) -> str:
+        self.execute(GCC, "-fopenmp", SUBJECT, "-o", "subject", *flags)
+        return "./subject"
+
+    def build_library(self, name: str, source: str, *flags: str) -> None:
+        self.execute(GCC, "-shared", "-fPIC", "-o", name, *flags, "-xc", "-", stdin=source)
+
+    def assert_obstacle(self, program: str, saying: str) -> None:
+        self.assertRegex(self.ulmt("check", program, status=1).stdout, f"cannot take over: .*{saying}")
+
+    def test_plain_program_is_not_run(self) -> None:
+        output = self.ulmt("check", self.build()).stdout
+        self.assertRegex(output, r"(?s)GCC's libgomp, from /.*can take over.*nothing found.*signal, timer.*kmod")
+        self.assertNotIn("the subject has run", output)
+
+    def test_shared_library(self) -> None:
+        self.assertIn("can take over", self.ulmt("check", SHAPES.with_name("libobserve_plugin.so")).stdout)
+
+    def test_no_openmp(self) -> None:
+        self.assert_obstacle("true", "uses no OpenMP")
+
+    def test_static(self) -> None:
+        self.assert_obstacle(self.build("-static"), "linked statically")
+        self.assert_obstacle(self.build("-l:libgomp.a"), "runtime is linked into it")
+
+    def test_setuid(self) -> None:
+        (self.directory / self.build()).chmod(0o4700)
+        self.assert_obstacle("./subject", "setuid")
+
+    def test_libomp(self) -> None:
+        self.build_library("by_clang.so", "void __kmpc_barrier(void); void f(void) { __kmpc_barrier(); }", "-lm")
+        self.assert_obstacle(self.build("-Wl,--no-as-needed,--allow-shlib-undefined", "./by_clang.so"), "by clang")
+        self.build_library("renamed.so", "void __kmpc_fork_call(void) {}")
+        self.assert_obstacle(self.build("-Wl,--no-as-needed", "./renamed.so"), "renamed.so is LLVM's libomp")
+
+    def test_unknown_entry_point(self) -> None:
+        self.write("versions", b"GOMP_99.0 { GOMP_*; };")
+        self.build_library("libfuture.so", "void GOMP_from_the_future(void) {}", "-Wl,--version-script=versions")
+        self.assert_obstacle(self.build("-DFUTURE", "-L.", "-lfuture"), "GOMP_from_the_future@GOMP_99.0")
+        self.assertIn("libfuture.so is not found", self.ulmt("check", "./subject", status=1).stdout)
+
+    def test_audit_library_is_not_run(self) -> None:
+        self.assert_refused("check", self.build("-Wl,--audit=./audit.so"), saying="audit library")
+
+    def test_what_binds_tasks(self) -> None:
+        self.assertIn("omp_get_thread_num", self.ulmt("check", self.build("-DTHREAD_NUMBER")).stdout)
+        program = self.build("-DTHREAD_LOCAL")
+        self.assertRegex(self.ulmt("check", program).stdout, "thread-local storage.*ULMT_TRUST=subject")
+        self.assertIn("nothing found", self.ulmt("check", "--trust=subject", program).stdout)
+        self.assertIn("ULMT_TIED=strict", self.ulmt("check", program, ULMT_TIED="strict").stdout)
+
+    def test_libraries_with_thread_locals(self) -> None:
+        source = "__thread int mine; int f(void) { return mine; }"
+        self.build_library("libseen.so", source)
+        self.build_library("libunseen.so", source, "-ftls-model=initial-exec")
+        self.build_library("libhidden.so", source, "-ftls-model=initial-exec")
+        self.build_library("libmpi.so", source, "-Wl,--no-as-needed", "./libhidden.so")
+        program = self.build("-Wl,--no-as-needed", "./libseen.so", "./libunseen.so", "./libmpi.so")
+        output = self.ulmt("check", program).stdout
+        self.assertRegex(output, r"(?s)libseen.so .* once it touches.*libunseen.so .* no task is preempted")
+        self.assertNotRegex(output, "libmpi|libhidden")
+
+    def test_bad_files(self) -> None:
+        whole = (self.directory / self.build()).read_bytes()
+        os.mkfifo(self.directory / "pipe")
+        self.assert_refused("check", "./absent", saying="No such file")
+        self.assert_refused("check", "./pipe", saying="not a regular file")
+        self.assert_refused("check", self.write("empty", b""), saying="is empty")
+        self.assert_refused("check", self.write("prose", b"Dear reader"), saying="not an ELF")
+        self.assert_refused("check", self.write("a.sh", b"#!/bin/sh\n"), saying="is a script")
+        self.assert_refused("check", self.build("-c"), saying="neither a program nor")
+        for length in (4, 40, 100, 1000, len(whole) // 2, len(whole) - 1):
+            self.assert_refused("check", self.write("part", whole[:length]), saying="truncated")
+        self.assert_survives_damage("check", whole, 2000)
+
+
+def trace_of(slices: int) -> bytes:
+    """Two lanes of adjacent 10 us slices; every hundredth is preempted."""
+    events = [
+        {"ph": "X", "tid": 1 + i % 2, "ts": i // 2 * 10, "dur": 10, "name": f"f{i % 3}", "cat": "task"}
+        | {"args": {"task": i, "priority": i % 3, "end": "finished" if i % 100 else "preempted"}}
+        for i in range(slices)
+    ]
+    return json.dumps({"traceEvents": events, "otherData": {"format": "ulmt-trace", "version": 1}}).encode()
+
+
+def titles(svg: str) -> list[str]:
+    return [title.text or "" for title in ElementTree.fromstring(svg).findall(".//{*}title")]
+
+
+class Report(Command):
+    def record(self) -> dict[str, bytes]:
+        self.ulmt("run", "--stats=stats.json", "--trace=trace.json", SHAPES, "wavefront", 3)
+        return {name: (self.directory / name).read_bytes() for name in ("stats.json", "trace.json")}
+
+    def test_real_files(self) -> None:
+        self.record()
+        tables = self.ulmt("report", "stats.json").stdout
+        self.assertRegex(tables, r"(?s) 9  tasks .*construct\n.* 8 [^\n]* wavefront\._omp_fn.*priority\n.*thread\n")
+        self.ulmt("report", "trace.json", "-o", "picture.html")
+        page = (self.directory / "picture.html").read_text()
+        self.assertTrue(page.startswith("<!DOCTYPE html>"))
+        self.assertEqual(page.count("marker-end"), 12)
+        self.assertNotRegex(page, "<script|href=|src=")
+
+    def test_window(self) -> None:
+        trace = self.write("trace.json", trace_of(40))
+        self.assertEqual(len(titles(self.ulmt("report", trace).stdout)), 40)
+        shown = titles(self.ulmt("report", "--from=51", "--to=69", trace).stdout)
+        self.assertEqual(re.findall(r"task (\d+)", "".join(shown)), ["10", "11", "12", "13"])
+        self.assert_refused("report", "--from=1000", trace, saying="no task running between")
+
+    def test_bad_files(self) -> None:
+        self.assert_refused("report", "absent", saying="No such file")
+        self.assert_refused("report", ".", saying="Is a directory")
+        self.assert_refused("report", self.write("empty", b""), saying="is empty")
+        self.assert_refused("report", self.write("deep", b'{"a":' + b"[" * 100_000), saying="not valid JSON")
+        for foreign in ("/dev/zero", ULMT, self.write("a", b"{}"), self.write("b", b'{"traceEvents":[1]}')):
+            self.assert_refused("report", foreign, saying="neither statistics nor a trace")
+        for whole in self.record().values():
+            for length in (1, 30, len(whole) // 2, len(whole) - 2):
+                self.assert_refused("report", self.write("part", whole[:length]), saying="cut short")
+            newer = re.sub(rb'("version": ?)1', rb"\g<1>2", whole)
+            self.assert_refused("report", self.write("newer", newer), saying="version 2")
+        self.assert_refused("report", self.write("odd", trace_of(2).replace(b"10", b"-1")), saying="damaged")
+        self.assert_survives_damage("report", trace_of(3), 400)
+
+    def test_errors_cost_no_file(self) -> None:
+        trace = self.write("trace.json", trace_of(2))
+        self.assert_refused("report", trace, "-o", trace, saying="is the input")
+        self.assert_refused("report", self.write("empty", b""), "-o", trace, saying="is empty")
+        self.assert_refused("report", trace, "-o", "/dev/full", saying="No space")
+        self.assertEqual((self.directory / trace).read_bytes(), trace_of(2))
+
+
+class Scale(Command):
+    def test_large_trace_takes_little_memory_and_gives_a_small_picture(self) -> None:
+        trace = trace_of(200_000)
+        kilobytes = 3 * len(trace) // 1024  # as one JSON tree it would need over ten times its size
+        script = f'ulimit -v {kilobytes}; exec "$0" report {self.write("trace.json", trace)}'
+        picture = self.execute("sh", "-c", script, ULMT).stdout
+        self.assertIn("preemption (2000)", picture)
+        self.assertLess(len(picture), 200_000)
+
+
+if __name__ == "__main__":
+    unittest.main()
