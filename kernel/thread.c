@@ -65,6 +65,9 @@ static bool may_signal(const struct ulmt_thread *thread)
 	/* A blocked signal would fire later, inside ppoll() or sigsuspend(). */
 	if (sigismember(&current->blocked, thread->signal))
 		return false;
+	/* Ours would merge with the program's own, or pile up behind it. */
+	if (sigismember(&current->pending.signal, thread->signal))
+		return false;
 	/*
 	 * The interrupt's own registers cannot tell: there are none in an IPI,
 	 * and IBS rewrites them. Those saved on entry from user mode can.
@@ -72,13 +75,17 @@ static bool may_signal(const struct ulmt_thread *thread)
 	return syscall_get_nr(current, task_pt_regs(current)) == -1;
 }
 
-static void send_signal(struct ulmt_thread *thread)
+static bool send_signal(struct ulmt_thread *thread)
 {
-	/* Real-time signals would pile up. */
-	if (sigismember(&current->pending.signal, thread->signal))
-		return;
-	if (!send_sig_info(thread->signal, SEND_SIG_PRIV, current))
-		atomic64_inc(&thread->signals);
+	struct kernel_siginfo info;
+
+	clear_siginfo(&info);
+	info.si_signo = thread->signal;
+	info.si_code = ULMT_SIGNAL_CODE;
+	if (send_sig_info(thread->signal, &info, current))
+		return false;
+	atomic64_inc(&thread->signals);
+	return true;
 }
 
 /* Serves every request that is due; false if one has to wait. */
@@ -100,9 +107,11 @@ static bool deliver(struct ulmt_thread *thread, bool due)
 	due |= atomic_xchg(&thread->kicked, 0);
 	if (expired && atomic64_cmpxchg(&thread->alarm_ns, alarm, 0) == alarm)
 		due = true;
-	if (due)
-		send_signal(thread);
-	return true;
+	if (!due || send_signal(thread))
+		return true;
+	/* No room to queue a real-time signal: ask again. */
+	atomic_set(&thread->kicked, 1);
+	return false;
 }
 
 static void on_tick(struct ulmt_thread *thread)
@@ -248,8 +257,7 @@ struct ulmt_thread *ulmt_thread_create(int signal, u32 period_us)
 	return thread;
 }
 
-/* The caller keeps new requests away. Each step silences the next one's cause.
- */
+/* The caller keeps requests away. Each step silences the next one's cause. */
 void ulmt_thread_destroy(struct ulmt_thread *thread)
 {
 	mutex_lock(&thread->lock);

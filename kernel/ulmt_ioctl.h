@@ -3,8 +3,8 @@
  * The interface of /dev/ulmt, shared by the module and its users.
  *
  * A process registers itself and its threads attach themselves. The module then
- * sends a thread the chosen signal, with si_code SI_KERNEL, after a kick, after
- * an alarm or at every tick, and only while the thread runs user code.
+ * sends a thread the chosen signal after a kick, after an alarm or at every
+ * tick, and only while the thread runs user code.
  *
  * Every request returns 0, or -1 with errno set to:
  *   EPERM     the caller did not open this file (a forked child, a use after
@@ -25,6 +25,9 @@
 
 #define ULMT_DEVICE "/dev/ulmt"
 #define ULMT_IOCTL_VERSION 1
+
+/* The si_code of the module's signals, and of no others. */
+#define ULMT_SIGNAL_CODE 0x756c
 
 #define ULMT_PERIOD_MIN_US 25
 #define ULMT_PERIOD_MAX_US 1000

@@ -50,8 +50,7 @@ struct ulmt_thread {
 	u32 period_us;
 	u32 alarm_delay_us;
 
-	/* Set under the lock; read, and but for periodic cleared, by handlers.
-	 */
+	/* The requests: made under the lock, served by handlers. */
 	bool periodic;
 	atomic_t kicked;
 	atomic64_t alarm_ns; /* 0: none */

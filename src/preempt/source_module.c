@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <ulmt_ioctl.h>
 #include <unistd.h>
 
@@ -154,7 +153,7 @@ static void module_kick(const struct source_thread *thread)
 const struct source module_source = {
     .open = module_open,
     .name = module_name,
-    .signal_code = SI_KERNEL,
+    .signal_code = ULMT_SIGNAL_CODE,
     .disturbs_system_calls = false,
     .attach = module_attach,
     .detach = module_detach,

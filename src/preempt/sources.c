@@ -56,8 +56,8 @@ void sources_join(struct target *self)
 
 bool sources_may_have_sent(const struct target *self, const siginfo_t *info)
 {
-    if (chosen == &module_source && info->si_code == module_source.signal_code)
-        return self && (self->is_requested || self->is_ticking || self->timer_due != NEVER);
+    if (info->si_code == module_source.signal_code)
+        return true;
     // At the limit on queued signals, which also denies timers, the kernel drops a signal's mark.
     return self && info->si_code == SI_USER && info->si_pid == 0 && (self->lacks_timers || !self->source);
 }

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 static void wait_until_clocks_stop(void)
@@ -95,6 +96,20 @@ static void a_kick_waits_while_the_signal_is_blocked(void)
     CHECK_EQ(signals_here, 1);
 }
 
+static void a_kick_waits_for_room_in_the_signal_queue(void)
+{
+    struct rlimit usual;
+    register_and_attach();
+    CHECK(getrlimit(RLIMIT_SIGPENDING, &usual) == 0);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){0, usual.rlim_max}) == 0);
+    CHECK_FAILS(ioctl(device, ULMT_IOC_KICK, (long)gettid()), 0);
+    while (status().counters.ticks < 30)
+        compute_a_little();
+    CHECK_EQ(signals_here, 0);
+    CHECK(setrlimit(RLIMIT_SIGPENDING, &usual) == 0);
+    compute_until_signals(1);
+}
+
 static void alarms_ring_once_and_never_early(void)
 {
     static const unsigned delays_us[] = {1, 3000, 50000};
@@ -143,6 +158,7 @@ int main(void)
         CASE(no_kick_is_lost),
         CASE(a_kick_needs_no_tick),
         CASE(a_kick_waits_while_the_signal_is_blocked),
+        CASE(a_kick_waits_for_room_in_the_signal_queue),
         CASE(alarms_ring_once_and_never_early),
         CASE(sleeps_are_never_interrupted),
         {0},

@@ -12,7 +12,7 @@ _Thread_local atomic_long signals_here;
 static void count_signal(int number, siginfo_t *info, void *context)
 {
     (void)number, (void)context;
-    CHECK_EQ(info->si_code, SI_KERNEL);
+    CHECK_EQ(info->si_code, ULMT_SIGNAL_CODE);
     signals_here++;
 }
 
