@@ -59,6 +59,10 @@ static void end_retries(struct target *self)
 static bool collect_causes(struct target *self)
 {
     bool is_due = self->retry_delay;
+    if (self->heartbeat_due != NEVER && self->heartbeat_due <= clock_now()) {
+        self->heartbeat_due = clock_now() + HEARTBEAT_PERIOD;
+        self->is_requested = true;
+    }
     if (atomic_exchange(&self->is_requested, false)) {
         self->retry_delay = 0;
         is_due = true;

@@ -22,7 +22,7 @@ static void reset(struct target *target)
     target->source = NULL;
     target->is_ticking = target->lacks_timers = target->has_heartbeat = target->has_program_signal = false;
     target->is_shut = target->has_missed = target->is_blocking = target->are_ticks_on = false;
-    target->timer_due = target->alarm_due = target->retry_due = NEVER;
+    target->timer_due = target->alarm_due = target->retry_due = target->heartbeat_due = NEVER;
     target->retry_delay = 0;
     target->heartbeat_timer = target->thread.timer = -1;
     target->thread.id = (pid_t)system_call(SYS_gettid, 0, 0, 0, 0);
@@ -111,16 +111,23 @@ void target_set_timers(struct target *self)
     if (!source)
         return;
     bool must_be_quiet = self->is_blocking && source->disturbs_system_calls;
+    uint64_t due = earlier_of(earlier_of(self->alarm_due, self->retry_due), self->heartbeat_due);
     if (sources_tick() && !load_relaxed(&self->lacks_timers))
         set_ticks(self, source, load_relaxed(&self->is_ticking) && !must_be_quiet);
     else
-        set_alarm(self, source, must_be_quiet ? NEVER : earlier_of(self->alarm_due, self->retry_due));
+        set_alarm(self, source, must_be_quiet ? NEVER : due);
 }
 
 // It counts the thread's running time, and Linux sends it on the way back to user code: no system call notices.
 void target_set_heartbeat(struct target *self, bool on)
 {
     self->has_heartbeat = on;
+    if (!self->source->disturbs_system_calls) { // its alarms and ticks are as harmless
+        self->heartbeat_due = on ? clock_now() + HEARTBEAT_PERIOD : NEVER;
+        if (on && sources_tick())
+            self->is_ticking = true;
+        return;
+    }
     if (on && self->heartbeat_timer < 0 && !self->lacks_timers) {
         self->heartbeat_timer = signal_timer_create(CLOCK_THREAD_CPUTIME_ID, self->thread.id, SIGNAL_HEARTBEAT);
         if (self->heartbeat_timer < 0) {
