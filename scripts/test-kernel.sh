@@ -63,15 +63,12 @@ copy_libraries() {
 
 make_initrd() {
     local programs=("$build"/test/guest/bin/* "$build/examples/kmod_ticks" "$build/libulmt.so.1")
-    # Loaded at run time, by libulmt and by libc.
-    local loaded=("$(gcc -print-file-name=libunwind.so.8)" "$(gcc -print-file-name=libgcc_s.so.1)")
     rm -rf "$guest"
-    mkdir -p "$guest"/{bin,dev,etc,lib,proc,sys,test,tmp}
+    mkdir -p "$guest"/{bin,dev,etc,proc,sys,test,tmp}
     cp /bin/busybox "$guest/bin"
     cp test/guest/init "$guest"
     cp "${programs[@]}" "$build/kernel/module/ulmt.ko" "$build/pmu/standin_pmu.ko" "$guest/test"
-    cp "${loaded[@]}" "$guest/lib"
-    copy_libraries "${programs[@]}" "${loaded[@]}"
+    copy_libraries "${programs[@]}"
     chmod -R a+rX "$guest"
     (cd "$guest" && find . | cpio --quiet --create --format=newc --owner=0:0) >"$build/initrd"
 }

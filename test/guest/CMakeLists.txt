@@ -8,3 +8,6 @@ foreach(suite requests delivery lifetime)
     target_include_directories(guest_${suite} PRIVATE ${PROJECT_SOURCE_DIR}/kernel)
     add_dependencies(guest_programs guest_${suite})
 endforeach()
+
+ulmt_program(guest_preempted SOURCES ../kernel/preempted.c)
+add_dependencies(guest_programs guest_preempted)
