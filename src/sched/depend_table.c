@@ -10,7 +10,7 @@ enum {
     LEAST_CAPACITY = 32,
     ENTRY_CLASS = 1,
     // While tracing, unused entries are kept up to this many, since later tasks have edges from those they recall.
-    MOST_RECALLED_ENTRIES = 1 << 16,
+    MOST_RECALLED_ENTRIES = 1 << 14,
     MOST_RECALLED_TASKS = 1 << 12,
 };
 
@@ -29,7 +29,7 @@ void history_add(struct dependence_entry *entry, struct task *task)
     if (!history || history->count == history->capacity) {
         size_t count = history ? history->count : 0;
         size_t capacity = count ? 4 * count : 1;
-        entry->latest = allocate_aligned(sizeof *history + capacity * sizeof history->tasks[0], CACHE_LINE);
+        entry->latest = allocate_aligned(sizeof *history + capacity * sizeof history->tasks[0], sizeof(void *));
         *entry->latest = (struct history){count, capacity};
         if (count)
             memcpy(entry->latest->tasks, history->tasks, count * sizeof history->tasks[0]);

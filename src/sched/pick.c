@@ -195,9 +195,11 @@ struct step pick_step(struct member *member, int least, enum search search)
 
 struct step pick_neglected_step(struct member *member)
 {
-    struct step step = {.task = pick_task(member, 0, SEARCH_THOROUGH), .is_out_of_turn = true};
+    struct step step = {.task = pick_task(member, 0, SEARCH_THOROUGH)};
     if (!step.task)
         step.context = ready_take_last(member);
+    if (is_step(step))
+        step.is_out_of_turn = (step.task ? step.task->urgency : step.context->urgency) < member->task->urgency;
     return step;
 }
 

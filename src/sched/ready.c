@@ -210,6 +210,10 @@ struct context *ready_take_last(struct member *member)
     struct ready_list *ready = &member->ready;
     spinlock_take(&ready->lock);
     struct context *context = first_allowed(member, ready->contexts.last, true);
+    for (struct context *earlier = context; earlier && rank(earlier) == rank(context);) {
+        context = earlier;
+        earlier = first_allowed(member, earlier->link.previous, true);
+    }
     if (context)
         take(ready, context);
     spinlock_drop(&ready->lock);

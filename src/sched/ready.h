@@ -35,7 +35,7 @@ void ready_rank_again(struct member *member);
 // The first context that the member may resume, if it goes before a cold task of urgency `cold`. Otherwise null, with
 // `*least` raised to the urgency at which a cold task goes first.
 struct context *ready_take_next(struct member *member, int cold, int *least);
-// The last one that it may resume.
+// Of those that it may resume, the first of the least urgent.
 struct context *ready_take_last(struct member *member);
 
 struct context_rating {

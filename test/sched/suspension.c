@@ -54,6 +54,7 @@ static void wait_for_event(int which)
         started++;
     }
 #pragma omp taskwait
+    bind_to_thread(); // which a slice as a guest does not get past
     finished++;
 }
 
