@@ -16,7 +16,8 @@ def main() -> int:
         "run",
         "backtrace",
     ]
-    command = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), "--args", sys.argv[1], "stop_on_pooled_stack"]
+    program = [sys.argv[1], "stop_on_pooled_stack"]
+    command = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), "--args", *program]
     environment = os.environ | {"DEBUGINFOD_URLS": ""}
     result = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
     output = result.stdout + result.stderr
