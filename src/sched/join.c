@@ -36,6 +36,8 @@ static bool is_child(const struct task_filter *filter, const struct task *task)
 
 static bool is_in_group(const struct task_filter *filter, const struct task *task)
 {
+    if (join_of(filter)->group->may_need_elders && this_member()->is_short_of_stacks && is_child(filter, task))
+        return true;
     const struct taskgroup *group = task->created_in;
     while (group && group != join_of(filter)->group)
         group = group->outer;
@@ -172,6 +174,7 @@ struct taskgroup *taskgroup_begin(struct member *member)
     struct task *task = member->task;
     struct taskgroup *group = pool_get(&member->worker->pool, GROUP_CLASS);
     *group = (struct taskgroup){.outer = task->group, .owner = task, .context = member->context, .lends = NOT_WAITING};
+    group->may_need_elders = (task_flags(task) & TASK_HAS_TABLE) && task_incomplete_children(task);
     task->group = group;
     return group;
 }
@@ -181,7 +184,10 @@ void taskgroup_end(struct member *member)
     struct task *task = member->task;
     struct taskgroup *group = task->group;
     struct join join = {{group_is_empty, .cause = STOP_TASKGROUP}, {is_in_group}, .group = group};
+    if (group->may_need_elders)
+        store_relaxed(&task->lends, context_urgency(member->team, member->context, task));
     wait_for_join(member, &join, &group->lends);
+    store_relaxed(&task->lends, NOT_WAITING);
     member = this_member();
     task->group = group->outer;
     pool_put(&member->worker->pool, GROUP_CLASS, group);

@@ -6,8 +6,9 @@
 struct taskgroup {
     struct taskgroup *outer;
     struct task *owner;
-    void *reductions; // the interposing layer's; null at first
-    bool is_implied;  // by a worksharing reduction: `cancel taskgroup` means the one outside it
+    void *reductions;     // the interposing layer's; null at first
+    bool is_implied;      // by a worksharing reduction: `cancel taskgroup` means the one outside it
+    bool may_need_elders; // its tasks may depend on siblings that were created before it
     atomic_bool cancelled;
 
     OWN_CACHE_LINE atomic_uint_fast64_t open; // the owner's children in it whose records are not yet released

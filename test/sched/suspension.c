@@ -43,6 +43,22 @@ static void children_pass_bulk_work(void)
     }
 }
 
+// Under a lock the thread runs only what the holder waits for, which here includes a task outside its group.
+static void group_needs_elder(void)
+{
+#pragma omp parallel num_threads(1)
+#pragma omp task
+#pragma omp critical
+    {
+#pragma omp task depend(out : started)
+        started = 1;
+#pragma omp taskgroup
+#pragma omp task depend(in : started)
+        finished = started;
+        CHECK_EQ(finished, 1);
+    }
+}
+
 static omp_event_handle_t events[2];
 
 static void wait_for_event(int which)
@@ -151,7 +167,8 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(sleep_frees_thread),   SCENARIO(children_pass_bulk_work), SCENARIO(bound_task_delays_resumption),
-        SCENARIO(waiter_is_not_buried), SCENARIO(state_travels_with_task), SCENARIO(stop_on_pooled_stack),
+        SCENARIO(waiter_is_not_buried), SCENARIO(group_needs_elder),       SCENARIO(state_travels_with_task),
+        SCENARIO(stop_on_pooled_stack),
     };
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }
