@@ -11,7 +11,6 @@ from dataclasses import replace
 from model import Case, Row, Section, Side, Target
 
 HASHTAG_LOAD = 0.7
-HASHTAG = "examples/hashtag --values --requests 1500"
 
 LIBGOMP, LIBOMP, LIBULMT = (Side(name, name) for name in ("libgomp", "libomp", "libulmt"))
 RUNTIMES = (LIBGOMP, LIBOMP, LIBULMT)
@@ -61,6 +60,17 @@ def urgent_behind(library: str) -> Case:
 def coarse(name: str, title: str, command: str, headline: bool = False) -> Case:
     """A margin of 2% takes more runs to see."""
     return replace(case(name, title, command, "ms", within(2), headline), run_share=1.8)
+
+
+def hashtag(name: str, title: str, options: str, headline: bool = False) -> Case:
+    top_mean = f"{title} at {HASHTAG_LOAD:.0%} load, top priority's mean"
+    rows = (
+        Row(top_mean, "priority3_mean_us", "µs", faster(1.6, "libgomp"), headline),
+        Row(f"{title}, top priority's 99th percentile", "priority3_p99_us", "µs"),
+        Row(f"{title}, lowest priority's mean", "priority1_mean_us", "µs"),
+        Row(f"{title}, whole run", "seconds", "s", within(1, "libgomp")),
+    )
+    return Case(name, f"examples/hashtag --values {options} --rate {{rate}}", RUNTIMES, rows)
 
 
 def nested(base: Case) -> Case:
@@ -124,13 +134,8 @@ LATENCY = [
     case("urgent", "Urgent task's start behind 5 ms tasks", "examples/urgent_delay --values --samples 80", "median_us",
          faster(100, "libgomp"), headline=True),
     *map(urgent_behind, ("malloc", "fprintf", "libm", "memcpy")),
-    Case("hashtag", f"{HASHTAG} --rate {{rate}}", RUNTIMES, (
-        Row(f"Hashtag at {HASHTAG_LOAD:.0%} load, top priority's mean", "priority3_mean_us", "µs",
-            faster(1.6, "libgomp"), headline=True),
-        Row("Hashtag, top priority's 99th percentile", "priority3_p99_us", "µs"),
-        Row("Hashtag, lowest priority's mean", "priority1_mean_us", "µs"),
-        Row("Hashtag, whole run", "seconds", "s", within(1, "libgomp")),
-    )),
+    hashtag("hashtag", "Hashtag", "--requests 10000 --skew 0.5", headline=True),
+    replace(hashtag("hashtag-popular", "Hashtag, popular tags", "--requests 1200 --skew 1"), run_share=0.6),
     case("overlap", "Taskwait beside 100 ms of other work", "bench/overlap {steps[2000000]}", "ms",
          faster(1.4, "libgomp")),
 ]

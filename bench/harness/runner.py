@@ -13,7 +13,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from cases import HASHTAG, HASHTAG_LOAD, LIBGOMP, LIBOMP, LIBULMT
+from cases import HASHTAG_LOAD, LIBGOMP, LIBOMP, LIBULMT
 from machine import BenchError
 from model import Case, Sample, Side, Values
 
@@ -101,13 +101,13 @@ class Runner:
     def steps_per_us(self) -> float:
         return parse_values(self.execute("bench/calibrate", LIBGOMP, 1).stdout)["steps_per_us"]
 
-    @cached_property
-    def hashtag_rate(self) -> float:
-        return parse_values(self.execute(f"{HASHTAG} --load {HASHTAG_LOAD}", LIBGOMP, self.cores).stdout)["rate"]
+    def hashtag_rate(self, command: str) -> float:
+        command = command.replace("--rate {rate}", f"--load {HASHTAG_LOAD}")
+        return parse_values(self.execute(command, LIBGOMP, self.cores).stdout)["rate"]
 
     def calibrated(self, command: str) -> str:
         command = re.sub(r"\{steps\[(\d+)]}", lambda ns: str(round(int(ns[1]) * self.steps_per_us / 1000)), command)
-        return re.sub(r"\{rate}", lambda _: str(self.hashtag_rate), command)
+        return re.sub(r"\{rate}", lambda _: str(self.hashtag_rate(command)), command)
 
     def count_instructions(self, command: str, side: Side) -> Values:
         """Count a run of few tasks too, and subtract it: that leaves out the start of the process and the team."""

@@ -14,13 +14,14 @@
 #include "support/measure.h"
 #include "support/program.h"
 
-enum { TOP_PRIORITY = 3, CALIBRATION_REQUESTS = 2000 };
+enum { TOP_PRIORITY = 3, CALIBRATION_SECONDS = 2 };
 
 static const char usage[] = "usage: OMP_MAX_TASK_PRIORITY=3 hashtag [options] [FILE]\n"
                             "FILE has one post on each line. Without it, posts are generated.\n"
-                            "  --requests N  requests to serve (2000)\n"
+                            "  --requests N  requests to serve (12000)\n"
                             "  --load SHARE  choose the rate that keeps the serving threads this busy (0.7)\n"
                             "  --rate N      or give the mean number of requests a second\n"
+                            "  --skew POWER  ask for a tag in proportion to its number of posts to this power (0.5)\n"
                             "  --posts N     posts to generate (50000)\n"
                             "  --seed N      selects the requests (1)\n"
                             "  --values      print 'name value' lines for scripts";
@@ -28,7 +29,7 @@ static const char usage[] = "usage: OMP_MAX_TASK_PRIORITY=3 hashtag [options] [F
 struct settings {
     const char *path;
     int requests, posts, seed;
-    double load, rate;
+    double load, rate, skew;
     bool values;
 };
 
@@ -82,29 +83,55 @@ static double run_service(const struct index *index, struct request *requests, i
     return seconds_now() - start;
 }
 
-/* Tags are asked for as often as they are posted. Of the priorities, 1 has 60%, 2 has 30% and 3 has 10%. */
+/* The running total of the mentions' weights. A tag's mentions weigh posts^skew together. */
+static double *cumulative_weights(const struct index *index, double skew)
+{
+    double *totals = allocate(index->mention_count, sizeof *totals), total = 0;
+    for (size_t i = 0; i < index->mention_count; i++)
+        totals[i] = total += pow((double)index->mentions[i].expected.posts, skew - 1);
+    return totals;
+}
+
+static size_t draw_weighted(const double *totals, size_t count, uint64_t *state)
+{
+    double point = random_fraction(state) * totals[count - 1];
+    size_t low = 0, high = count - 1;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (totals[middle] <= point)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Of the priorities, 1 has 60%, 2 has 30% and 3 has 10%, whatever the tag. */
 static struct request *plan_requests(const struct index *index, const struct settings *settings)
 {
     struct request *requests = allocate(settings->requests, sizeof *requests);
+    double *totals = cumulative_weights(index, settings->skew);
     uint64_t state = settings->seed;
     for (int i = 0; i < settings->requests; i++) {
         double draw = random_fraction(&state);
         requests[i].priority = 1 + (draw >= 0.6) + (draw >= 0.9);
-        requests[i].subject = &index->mentions[random_next(&state) % index->mention_count];
+        requests[i].subject = &index->mentions[draw_weighted(totals, index->mention_count, &state)];
         requests[i].gap = -log(1 - random_fraction(&state));
     }
+    free(totals);
     return requests;
 }
 
 static double rate_for_load(const struct index *index, const struct request *requests, const struct settings *settings)
 {
-    int count = settings->requests < CALIBRATION_REQUESTS ? settings->requests : CALIBRATION_REQUESTS;
+    int count = 0;
     volatile uint64_t digests = 0; /* keeps the searches from being optimised away */
     double start = seconds_now();
-    for (int i = 0; i < count; i++)
+    clock_t processor_start = clock(); /* unlike the time of day, other processes do not inflate it */
+    for (; count < settings->requests && seconds_now() < start + CALIBRATION_SECONDS; count++)
         for (int table = 0; table < TABLES; table++)
-            digests = digests + index_search(index, table, requests[i].subject->tag).digest;
-    double service_seconds = fmax((seconds_now() - start) / count, 1e-6);
+            digests = digests + index_search(index, table, requests[count].subject->tag).digest;
+    double service_seconds = fmax((double)(clock() - processor_start) / CLOCKS_PER_SEC / fmax(count, 1), 1e-6);
     int servers = (int)fmin(omp_get_max_threads() - 1, omp_get_num_procs());
     return settings->load * fmax(servers, 1) / service_seconds;
 }
@@ -156,7 +183,7 @@ static void print_results(const struct request *requests, const struct settings 
 
 static struct settings parse_arguments(char **argv)
 {
-    struct settings settings = {.requests = 2000, .posts = 50000, .seed = 1, .load = 0.7};
+    struct settings settings = {.requests = 12000, .posts = 50000, .seed = 1, .load = 0.7, .skew = 0.5};
     while (*++argv) {
         if (strcmp(*argv, "--requests") == 0)
             settings.requests = parse_integer("--requests", flag_value(&argv), 1, 100000000);
@@ -164,6 +191,8 @@ static struct settings parse_arguments(char **argv)
             settings.load = parse_real("--load", flag_value(&argv), 0.01, 10);
         else if (strcmp(*argv, "--rate") == 0)
             settings.rate = parse_real("--rate", flag_value(&argv), 0.01, 1e9);
+        else if (strcmp(*argv, "--skew") == 0)
+            settings.skew = parse_real("--skew", flag_value(&argv), 0, 2);
         else if (strcmp(*argv, "--posts") == 0)
             settings.posts = parse_integer("--posts", flag_value(&argv), 1, 100000000);
         else if (strcmp(*argv, "--seed") == 0)

@@ -69,6 +69,7 @@ class Hashtag(unittest.TestCase):
         self.assert_refused(2, "unknown argument '--fast'", "--fast")
         self.assert_refused(2, "unknown argument 'second'", "first", "second")
         self.assert_refused(2, "--rate needs a value", "--rate")
+        self.assert_refused(2, "--skew must be a number from 0 to 2", "--skew", "3")
         for flag in ("--rate", "--load", "--requests", "--posts"):
             for value in ("0", "-1", "", "nan", "3x", "9" * 30):
                 self.assert_refused(2, f"{flag} must be .* not '{value}'", flag, value)
