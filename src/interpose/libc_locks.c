@@ -32,7 +32,9 @@ static int count_if_released(int result)
 #define TRY_IN_SLICES(try_lock, clock_lock, lock, due)                                                                 \
     __extension__({                                                                                                    \
         int taken_ = REAL(try_lock)(lock);                                                                             \
-        for (struct slices slices_ = {.deadline = (due)}; taken_ == EBUSY && next_slice(&slices_);) {                  \
+        for (struct slices slices_ = {.deadline = (due), .reason = BLOCKED_FOR_A_WHILE};                               \
+             taken_ == EBUSY && next_slice(&slices_);) {                                                               \
+            prepare_to_lock(); /* it may have come back from the slice as a guest */                                   \
             taken_ = QUIETLY(REAL(clock_lock)(lock, CLOCK_MONOTONIC, &slices_.end));                                   \
             taken_ = taken_ == ETIMEDOUT ? EBUSY : taken_;                                                             \
         }                                                                                                              \
@@ -68,7 +70,8 @@ static int try_spinning(pthread_spinlock_t *lock)
             continue;
         if (!may_offer_thread())
             return EBUSY;
-        blocking_offer_thread();
+        blocking_offer_thread(BLOCKED_FOR_A_WHILE);
+        prepare_to_lock();
     }
     return 0;
 }

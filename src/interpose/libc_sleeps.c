@@ -18,14 +18,14 @@ static int sleep_until(uint64_t deadline)
 {
     if (blocking_suspend_until(deadline))
         return 0;
-    for (struct slices slices = {.deadline = deadline}; next_slice(&slices);) {
+    for (struct slices slices = {.deadline = deadline, .reason = BLOCKED_FOR_A_WHILE}; next_slice(&slices);) {
         int error = QUIETLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &slices.end, NULL));
         if (error)
             return error;
     }
     // Even a short sleep lets others run: a loop of them may be waiting for one.
     if (may_offer_thread())
-        blocking_offer_thread();
+        blocking_offer_thread(BLOCKED_FOR_A_WHILE);
     struct timespec end = clock_timespec(deadline);
     return QUIETLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL));
 }

@@ -16,7 +16,7 @@ bool next_slice(struct slices *slices)
         return false;
     if (slices->has_begun) {
         int error = libc_errno();
-        blocking_offer_thread();
+        blocking_offer_thread(slices->reason);
         libc_fail(error);
     } else if (!may_offer_thread()) {
         return false;

@@ -13,6 +13,7 @@
 
 struct slices {
     uint64_t deadline;
+    enum blocked_for reason;
     bool has_begun;
     struct timespec length, end; // of this slice; its end is on CLOCK_MONOTONIC
 };

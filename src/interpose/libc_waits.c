@@ -44,7 +44,7 @@ static int wait_one_slice(pthread_cond_t *condition, pthread_mutex_t *mutex, uin
         return result;
     if (blocking_would_strand()) {
         watched_mutex_unlock(mutex);
-        blocking_offer_thread();
+        blocking_offer_thread(BLOCKED_FOR_NEWS);
         result = watched_mutex_lock(mutex);
     }
     return result && result != ETIMEDOUT ? result : STILL_WAITING;
@@ -123,7 +123,7 @@ static int join(pthread_t thread, void **value)
 static void offer_once(void)
 {
     if (may_offer_thread())
-        blocking_offer_thread();
+        blocking_offer_thread(BLOCKED_FOR_NEWS);
 }
 
 // clang-format off
@@ -172,7 +172,7 @@ static bool wait_for_futex(const long *arguments, long *result)
     long bits = command == FUTEX_WAIT ? FUTEX_BITSET_MATCH_ANY : arguments[5];
     long outcome = QUIETLY(system_call6(SYS_futex, arguments[0], operation, arguments[2], (long)&until, 0, bits));
     if (outcome == -ETIMEDOUT)
-        blocking_offer_thread();
+        blocking_offer_thread(BLOCKED_FOR_NEWS);
     *result = outcome == 0 || outcome == -ETIMEDOUT ? 0 : libc_fail((int)-outcome);
     return true;
 }

@@ -12,6 +12,11 @@ bool blocking_suspend_until(uint64_t deadline);
 bool blocking_would_strand(void);
 enum { BLOCKING_SLICE_MS = 2 };
 
+enum blocked_for {
+    BLOCKED_FOR_NEWS,    // a condition, a semaphore or input, which a suspended context may need a mutex to give
+    BLOCKED_FOR_A_WHILE, // a lock or a sleep
+};
+
 // The running task cannot go on for now: gives each context that is ready on this thread a turn, as far as the rules
 // allow. Returns on the same thread. A mutex that a condition wait has released must not count as held.
-void blocking_offer_thread(void);
+void blocking_offer_thread(enum blocked_for reason);

@@ -43,6 +43,7 @@ struct context {
     uint64_t turn;
     uint64_t deadline;    // 0 unless it is among the sleepers
     uint64_t ready_since; // or 0, until the first look by a rescuer
+    unsigned stuck_slices;
     uint64_t stuck_since; // the same, but kept across slices in which it could do nothing
 };
 

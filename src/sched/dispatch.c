@@ -63,6 +63,7 @@ void suspension_begin(struct member *member, enum wait_scope scope, bool is_at_s
     anchor_drop(member, scope, is_at_safe_point);
     if (context->holds & HOLD_LOCKS)
         task_add_flags(member->task, TASK_WAITS_WITH_LOCK);
+    context->stuck_slices = context->keeps_stuck_time ? context->stuck_slices + 1 : 0;
     if (!context->keeps_stuck_time)
         context->stuck_since = 0;
     context->keeps_stuck_time = false;

@@ -20,7 +20,7 @@
 // A context that has errno's address, or a lock, is moved only when the alternative is to hang.
 #define WAIT_FOR_ADOPTION_IF_PINNED (3 * SECOND)
 
-enum { PIN_WHILE_OFFERING = 2 };
+enum { PIN_WHILE_OFFERING = 2, SLICES_BEFORE_LEAVE_TO_LOCK = 8 };
 
 void rescue_watch(struct member *member, int urgency)
 {
@@ -184,10 +184,12 @@ static bool guest_may_lock(struct member *member, bool is_openmp_lock)
     // A recursive lock would take the guest for its holder.
     if (!is_openmp_lock && anchor_holds_lock(member))
         return false;
-    // A host that is blocked in libc is probably waiting for just this.
+    // A host that waits for news is probably waiting for just this.
     if (!is_openmp_lock && member->is_offered)
         return true;
-    return time_since(&context->stuck_since, clock_now()) >= WAIT_FOR_LEAVE_TO_LOCK;
+    // Time alone also passes while the machine is busy with other things.
+    return time_since(&context->stuck_since, clock_now()) >= WAIT_FOR_LEAVE_TO_LOCK &&
+           context->stuck_slices >= SLICES_BEFORE_LEAVE_TO_LOCK;
 }
 
 void guest_wait_for_leave(bool is_openmp_lock)
@@ -215,7 +217,7 @@ static uint64_t rate_for_offer(const struct context_rating *rating, struct conte
     return may_run ? time_since(&context->ready_since, rating->now) + 1 : 0;
 }
 
-static bool offer_once(struct member *member)
+static bool offer_once(struct member *member, enum blocked_for reason)
 {
     if (member->slice_end) {
         suspension_begin(member, SCOPE_NOTHING, true);
@@ -228,13 +230,13 @@ static bool offer_once(struct member *member)
         suspension_call_off(member);
         return false;
     }
-    member->is_offered = true;
+    member->is_offered = reason == BLOCKED_FOR_NEWS;
     suspension_switch_ready(member, step, READY_FIRST, STOP_YIELD);
     member->is_offered = false;
     return true;
 }
 
-void blocking_offer_thread(void)
+void blocking_offer_thread(enum blocked_for reason)
 {
     enum { MOST_TURNS = 8 };
     struct member *member = this_member();
@@ -246,7 +248,7 @@ void blocking_offer_thread(void)
         return;
     struct context *context = member->context;
     context->pins += PIN_WHILE_OFFERING;
-    for (int turn = 0; turn < turns && turn < MOST_TURNS && offer_once(member); turn++)
+    for (int turn = 0; turn < turns && turn < MOST_TURNS && offer_once(member, reason); turn++)
         continue;
     context->pins -= PIN_WHILE_OFFERING;
 }

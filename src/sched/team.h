@@ -51,7 +51,7 @@ struct member {
     struct task *outer_base;
     bool has_closed;
     bool is_short_of_stacks;
-    bool is_offered; // a task that is blocked in libc has offered the thread
+    bool is_offered; // a task that waits for news in libc has offered the thread
     atomic_bool is_idle;
 
     struct queue queue;
