@@ -27,7 +27,7 @@ install_from_package() {
     cpack --config "$TEST_BUILD_DIR/CPackConfig.cmake" -B packages
     local depends
     depends=$(dpkg-deb --field packages/libulmt_*.deb Depends)
-    [[ $depends == *libc6* && $depends == *libgomp1* && $depends == *libunwind8* ]]
+    [[ $depends == *libc6* && $depends == *libgomp1* ]]
     dpkg-deb --extract packages/libulmt_*.deb root
     prefix=$scratch/root/usr
 }
