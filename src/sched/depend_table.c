@@ -11,51 +11,32 @@ enum {
     ENTRY_CLASS = 1,
     // While tracing, unused entries are kept up to this many, since later tasks have edges from those they recall.
     MOST_RECALLED_ENTRIES = 1 << 14,
-    MOST_RECALLED_TASKS = 1 << 12,
 };
 
 _Static_assert(sizeof(struct dependence_entry) <= ENTRY_CLASS * CACHE_LINE, "an entry is one pool block");
 
-struct history {
-    size_t count, capacity;
-    struct task_trace tasks[];
-};
-
 void history_add(struct dependence_entry *entry, struct task *task)
 {
-    struct history *history = entry->latest;
-    if (!task->body || (history && history->count == MOST_RECALLED_TASKS))
-        return;
-    if (!history || history->count == history->capacity) {
-        size_t count = history ? history->count : 0;
-        size_t capacity = count ? 4 * count : 1;
-        entry->latest = allocate_aligned(sizeof *history + capacity * sizeof history->tasks[0], sizeof(void *));
-        *entry->latest = (struct history){count, capacity};
-        if (count)
-            memcpy(entry->latest->tasks, history->tasks, count * sizeof history->tasks[0]);
-        free(history);
-    }
-    memcpy(&entry->latest->tasks[entry->latest->count++], trace_of(task), sizeof(struct task_trace));
+    if (task->body)
+        trace_predecessors_add(&entry->latest, trace_of(task));
 }
 
 void history_grant(struct worker *worker, struct dependence_entry *entry, struct task *task, bool shares)
 {
-    if (!shares && entry->latest && entry->latest->count) {
-        struct history *oldest = entry->earlier;
+    if (!shares && entry->latest.path) {
+        trace_predecessors_clear(&entry->earlier);
         entry->earlier = entry->latest;
-        entry->latest = oldest;
-        if (oldest)
-            oldest->count = 0;
+        entry->latest = (struct trace_predecessors){0};
     }
-    for (size_t index = 0; task->body && entry->earlier && index < entry->earlier->count; index++)
-        trace_dependence(worker->recorder, &entry->earlier->tasks[index], trace_of(task));
+    if (task->body && entry->earlier.path)
+        trace_dependences(worker->recorder, &entry->earlier, trace_of(task));
 }
 
 static void forget(struct dependence_entry *entry)
 {
     if (unlikely(tracing)) {
-        free(entry->earlier);
-        free(entry->latest);
+        trace_predecessors_clear(&entry->earlier);
+        trace_predecessors_clear(&entry->latest);
     }
 }
 

@@ -18,7 +18,7 @@ struct dependence_entry {
     unsigned kind; // of the accesses granted last
     size_t granted;
     struct access *first_waiting, *last_waiting;
-    struct history *earlier, *latest; // while tracing: who held it before those, and who of those has ended
+    struct trace_predecessors earlier, latest; // while tracing: who held it before those, and who of those has ended
 };
 
 struct dependence_slot {

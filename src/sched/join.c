@@ -106,25 +106,37 @@ static void trace_join(struct member *member)
         trace_joined_children(member->worker->recorder, trace_of(member->task));
 }
 
+// The fast path takes children from the top of the member's own queue, unless it attends to more than `allowed`.
+ALWAYS_INLINE struct task *pop_own_child(struct member *member, struct task *task, unsigned allowed)
+{
+    if (unlikely(((load_relaxed(&member->attention) & ~allowed) | (task_flags(task) & TASK_IMPLICIT)) ||
+                 load_relaxed(&member->team->ceiling) > task->urgency))
+        return NULL;
+    struct task *child = queue_pop_plain(&member->queue);
+    if (likely(!child || child->parent == task))
+        return child;
+    announce_plain(member, child);
+    return NULL;
+}
+
 NEVER_INLINE static void wait_for_children(struct member *member)
 {
-    struct join join = {{has_no_children, return_credit, .cause = STOP_TASKWAIT}, {is_child}, .waiter = NULL};
-    wait_for_join(member, &join, &member->task->lends);
+    struct task *task = member->task;
+    for (struct task *child;
+         unlikely(tracing) && task_incomplete_children(task) && (child = pop_own_child(member, task, ATTEND_TRACING));)
+        member = task_run_inline(member, child);
+    if (task_incomplete_children(task)) {
+        struct join join = {{has_no_children, return_credit, .cause = STOP_TASKWAIT}, {is_child}, .waiter = NULL};
+        wait_for_join(member, &join, &task->lends);
+    }
     trace_join(this_member());
+    trace_wait_over();
 }
 
 void task_join_children(struct member *member)
 {
     struct task *task = member->task;
-    while (likely(!(load_relaxed(&member->attention) | (task_flags(task) & TASK_IMPLICIT)) &&
-                  load_relaxed(&member->team->ceiling) <= task->urgency)) {
-        struct task *child = queue_pop_plain(&member->queue);
-        if (unlikely(!child))
-            break;
-        if (unlikely(child->parent != task)) {
-            announce_plain(member, child);
-            break;
-        }
+    for (struct task *child; likely(child = pop_own_child(member, task, 0));) {
         member = task_run_own_child(member, task, child);
         if (!task_incomplete_children(task))
             return;

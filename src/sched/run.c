@@ -77,6 +77,10 @@ void settle_owed_children_now(struct member *member)
 {
     uint64_t amount = member->owed_children * BALANCE_BOTH;
     member->owed_children = 0;
+    if (unlikely(tracing)) {
+        trace_children_ended(trace_of(member->owed_parent), member->owed_path);
+        member->owed_path = 0;
+    }
     settle(member->worker, member->owed_parent, amount);
 }
 
@@ -88,10 +92,22 @@ static void owe(struct member *member, struct task *parent)
     member->owed_children++;
 }
 
+// A parent that is owed children cannot pass a wait for them, so this one's path can go along with that debt.
+static void trace_end_of_child(struct member *member, struct task *task)
+{
+    uint64_t path = load_relaxed(&trace_of(task)->path);
+    if (!member || !member->owed_children || member->owed_parent != task->parent || (task_flags(task) & TASK_IN_GROUP))
+        trace_children_ended(trace_of(task->parent), path);
+    else if (path > member->owed_path)
+        member->owed_path = path;
+}
+
 void task_complete(struct team *team, struct member *member, struct task *task)
 {
     struct worker *worker = member ? member->worker : this_worker();
     struct task *parent = task->parent;
+    if (unlikely(tracing))
+        trace_end_of_child(member, task);
     if (task_flags(task) & TASK_DEPENDS)
         dependences_release(team, member, task);
     uint64_t as_child = task_flags(task) & TASK_ORPHAN ? 0 : BALANCE_CHILD;
@@ -115,7 +131,7 @@ void task_complete(struct team *team, struct member *member, struct task *task)
 static void end(struct member *member, struct task *task)
 {
     if (unlikely(tracing))
-        trace_task_finished(member->worker->recorder, trace_of(task), trace_of(task->parent));
+        trace_task_finished(member->worker->recorder, trace_of(task));
     if (task_flags(task) & TASK_BOUND)
         member->context->bound_tasks--;
     member->task = task->below;
@@ -210,8 +226,6 @@ void task_end_inline(struct member *member, struct task *task)
     if ((flags & TASK_BOUND) && (flags & TASK_UNDEFERRED) && !(task_flags(below) & TASK_BOUND))
         context_mark_bound(member->context, below, task->bound_by);
     end(member, task);
-    if (unlikely(tracing))
-        trace_task_resumed(member->worker->recorder, trace_of(below));
     if (changes_standing) {
         publish_running(member);
         recheck_rank(member);

@@ -5,7 +5,7 @@
 
 // Each returns the member on which the task ended.
 struct member *task_run_at_base(struct member *member, struct task *task);
-// On top of the running task, which waits for it.
+// On top of the running task, which waits for it, and stays stopped in the trace until that wait is over.
 struct member *task_run_inline(struct member *member, struct task *task);
 // After the body of a task that ran on top of another.
 void task_end_inline(struct member *member, struct task *task);

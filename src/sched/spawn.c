@@ -165,4 +165,5 @@ void task_run_undeferred(struct member *member, struct task *task)
     }
     if (unlikely(tracing))
         trace_joined_children(member->worker->recorder, trace_of(parent));
+    trace_wait_over();
 }

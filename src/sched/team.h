@@ -39,6 +39,7 @@ struct member {
     uint64_t slice_end;       // of a context that runs out of turn; else 0
     uint64_t cold_starts;     // tasks started at the base of a context
     struct task *owed_parent; // has not yet been told that `owed_children` have ended
+    uint64_t owed_path;       // while tracing: the longest of theirs
     uint32_t owed_children;
     unsigned throttle_grace;
     unsigned last_victim, steal_round;

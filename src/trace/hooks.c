@@ -86,18 +86,6 @@ void trace_task_created(struct recorder *recorder, struct task_trace *task, cons
         announce(recorder, task, parent ? parent->id : NO_TASK, EVENT_TASK, priority);
 }
 
-void trace_dependence(struct recorder *recorder, const struct task_trace *predecessor, struct task_trace *successor)
-{
-    shared_raise(&successor->path, load_relaxed(&predecessor->path));
-    if (!events_on())
-        return;
-    struct recorder *writer = recorder ? recorder : recorder_acquire();
-    events_add(&writer->log,
-               (struct event){.kind = EVENT_DEPENDENCE, .task = successor->id, .predecessor = predecessor->id});
-    if (!recorder)
-        recorder_release(writer);
-}
-
 void trace_task_ready(struct recorder *recorder, struct task_trace *task)
 {
     (void)recorder;
@@ -127,7 +115,7 @@ ALWAYS_INLINE void measure(struct recorder *recorder, const struct task_trace *t
 
 void trace_task_started(struct recorder *recorder, struct task_trace *task)
 {
-    uint64_t now = trace_clock();
+    uint64_t now = recorder->hands_over ? load_relaxed(&recorder->since) : trace_clock();
     recorder_turn_to(recorder, ACTIVITY_USER, now);
     tally_add(&recorder->counts.counters[COUNTER_TASKS], 1);
     if (options.stats)
@@ -158,6 +146,7 @@ void trace_task_stopped(struct recorder *recorder, struct task_trace *task, enum
     if (!runs_a_task(recorder))
         return;
     end_stretch(recorder, task, cause);
+    recorder->hands_over = cause == STOP_INLINE;
     tally_add(&recorder->counts.stops[cause], 1);
 }
 
@@ -167,15 +156,18 @@ void trace_task_resumed(struct recorder *recorder, struct task_trace *task)
         recorder_turn_to(recorder, is_accounted(task) ? ACTIVITY_USER : ACTIVITY_OUTSIDE, trace_clock());
 }
 
-void trace_task_finished(struct recorder *recorder, struct task_trace *task, struct task_trace *parent)
+void trace_task_finished(struct recorder *recorder, struct task_trace *task)
 {
     uint64_t now = end_stretch(recorder, task, STOP_KINDS);
-    if (parent)
-        shared_raise(&parent->children, load_relaxed(&task->path));
     if (options.stats) {
         measure(recorder, task, MEASURE_RUN, task->run);
         measure(recorder, task, MEASURE_RESPONSE, ticks_between(task->created, now));
     }
+}
+
+void trace_children_ended(struct task_trace *parent, uint64_t path)
+{
+    shared_raise(&parent->children, path);
 }
 
 static uint64_t longest_below(const struct task_trace *task)
@@ -196,7 +188,8 @@ static void join(struct recorder *recorder, struct task_trace *task, uint64_t ot
     if (!is_accounted(task))
         tally_raise(&recorder->serial_path, other_path);
     else if (other_path > load_relaxed(&task->path))
-        tally_add(&task->path, ticks_between(present_path(recorder, task, trace_clock()), other_path));
+        tally_add(&task->path,
+                  ticks_between(present_path(recorder, task, runs_a_task(recorder) ? trace_clock() : 0), other_path));
 }
 
 void trace_joined_children(struct recorder *recorder, struct task_trace *task)

@@ -31,7 +31,8 @@ enum { TIMING_ROWS = CONSTRUCT_ROWS + PRIORITY_ROWS };
 
 struct recorder {
     _Atomic enum activity activity;
-    tally since; // when that activity began
+    tally since;     // when that activity began
+    bool hands_over; // a task has just stopped for another to start, and one reading of the clock serves both
     tally time[ACTIVITY_KINDS];
     tally longest_path;
     tally serial_path; // the longest chain of work that leads to its serial code
@@ -58,6 +59,12 @@ struct recorder *recorder_after(const struct recorder *recorder);
 uint64_t recorders_longest_path(void);
 void recorders_clear(void);
 
+// A thread may take a recorder only to report a dependence or a lock.
+static inline bool recorder_has_run_tasks(const struct recorder *recorder)
+{
+    return load_relaxed(&recorder->time[ACTIVITY_USER]) || load_relaxed(&recorder->activity) == ACTIVITY_USER;
+}
+
 // The clocks of two cores may disagree a little.
 ALWAYS_INLINE uint64_t ticks_between(uint64_t begin, uint64_t end)
 {
@@ -71,5 +78,6 @@ ALWAYS_INLINE uint64_t recorder_turn_to(struct recorder *recorder, enum activity
     tally_add(&recorder->time[load_relaxed(&recorder->activity)], length);
     store_relaxed(&recorder->activity, activity);
     store_relaxed(&recorder->since, now);
+    recorder->hands_over = false;
     return length;
 }

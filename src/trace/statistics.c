@@ -114,6 +114,8 @@ static void put_threads(struct output *output)
     int items = 0;
     put(output, "  \"threads\": [");
     FOR_EACH_RECORDER (recorder) {
+        if (!recorder_has_run_tasks(recorder))
+            continue;
         begin_item(output, &items);
         put(output, "\"thread\": %u, \"tasks\": %lu, \"user_ns\": %lu, \"runtime_ns\": %lu, \"idle_ns\": %lu",
             recorder->number, load_relaxed(&recorder->counts.counters[COUNTER_TASKS]),

@@ -22,6 +22,8 @@ static void put_lanes(struct output *output)
     put_json_string(output, run_facts.program);
     put(output, "}}");
     FOR_EACH_RECORDER (recorder) {
+        if (!recorder_has_run_tasks(recorder))
+            continue;
         begin_event(output, 'M', recorder->number, 0);
         put(output, ",\"name\":\"thread_name\",\"args\":{\"name\":\"thread %u\"}}", recorder->number);
     }

@@ -4,7 +4,7 @@
 // (read it again after a switch), keeps errno, and may run in a signal handler that interrupted the
 // program's own code. trace_count and trace_refusal may run in any handler.
 //
-// A task's life: created, [dependence..., ready], started, {stopped, resumed, [joined]}, finished.
+// A task's life: created, [dependences, ready], started, {stopped, resumed, [joined]}, finished.
 // An implicit task's: implicit_began, {stopped, resumed, [joined]}, implicit_ended, member_left.
 // A thread runs one task at a time: stop the parent (STOP_INLINE) before starting a child on its stack. To stop a task
 // that is stopped, or to resume one that runs, does nothing.
@@ -55,6 +55,12 @@ struct task_trace {
     };
 };
 
+// Finished tasks on which later ones may depend; it outlasts their records. All zero when empty.
+struct trace_predecessors {
+    uint64_t path; // the longest of theirs
+    uint64_t ids;
+};
+
 // Part of each team's record: the longest chains of work that lead to the start of its region, its barriers and its
 // end.
 struct team_trace {
@@ -102,17 +108,20 @@ void trace_lock_contended(struct recorder *recorder, const void *lock, uint64_t 
 // `parent` is the task that runs on this thread, or NULL. The task counts as ready from now, unless told otherwise.
 void trace_task_created(struct recorder *recorder, struct task_trace *task, const struct task_trace *parent,
                         void (*function)(void *), int priority);
-// Once for each edge, before the successor starts. The span counts the predecessor's work up to this call, so call it
-// when the predecessor releases the successor, or at creation if it has already finished. The recorder may be NULL.
-void trace_dependence(struct recorder *recorder, const struct task_trace *predecessor, struct task_trace *successor);
+void trace_predecessors_add(struct trace_predecessors *set, const struct task_trace *finished);
+void trace_predecessors_clear(struct trace_predecessors *set);
+// An edge from each task of the set, before the successor starts. The recorder may be NULL.
+void trace_dependences(struct recorder *recorder, const struct trace_predecessors *set, struct task_trace *successor);
 // Its last dependence is met; before it is queued. The recorder may be NULL.
 void trace_task_ready(struct recorder *recorder, struct task_trace *task);
 void trace_task_started(struct recorder *recorder, struct task_trace *task);
 // Before another thread can resume it. Counts a suspension, and for STOP_PREEMPTED a preemption.
 void trace_task_stopped(struct recorder *recorder, struct task_trace *task, enum stop_cause cause);
 void trace_task_resumed(struct recorder *recorder, struct task_trace *task);
-// Its body has returned; before its successors and its parent are told. `parent` may be NULL.
-void trace_task_finished(struct recorder *recorder, struct task_trace *task, struct task_trace *parent);
+// Its body has returned.
+void trace_task_finished(struct recorder *recorder, struct task_trace *task);
+// With the longest `path` of some finished children, before the parent can learn of their end.
+void trace_children_ended(struct task_trace *parent, uint64_t path);
 // Its descendants have all finished too; before its parent is told.
 void trace_task_released(const struct task_trace *task, struct task_trace *parent);
 // The running task is past a taskwait or an undeferred child, or past a taskgroup, whether or not it had to stop.

@@ -95,6 +95,15 @@ class Graphs(Recording):
                 self.assertEqual(by_priority, dict.fromkeys(cells, 1))
                 self.check_timeline_against_statistics()
 
+    def test_each_edge_appears_once(self) -> None:
+        for readers, threads in itertools.product((1, 2, 3, 40), (1, 8)):
+            with self.subTest(readers=readers, threads=threads):
+                self.record(SHAPES, "fan", readers, threads=threads)
+                first, *middle, last = sorted(child for _, child in self.edges("parent"))
+                expected = [(first, task) for task in middle] + [(task, last) for task in middle]
+                self.assertEqual(sorted(self.edges("depend")), expected)
+                self.assertEqual(len(self.events("f")), len(expected))
+
     def test_percentiles(self) -> None:
         self.record(SHAPES, "chain", 21)
         runs: Counter[int] = Counter()
@@ -135,7 +144,7 @@ class Graphs(Recording):
 
 class Span(Recording):
     def test_serial_shapes(self) -> None:
-        shapes = ("chain", "taskwaits", "groups", "undeferred", "barriers", "regions")
+        shapes = ("chain", "taskwaits", "batches", "groups", "undeferred", "barriers", "regions")
         for shape, threads in itertools.product(shapes, (1, 2, 8)):
             with self.subTest(shape=shape, threads=threads):
                 self.record(SHAPES, shape, 10, threads=threads)

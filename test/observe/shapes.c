@@ -65,6 +65,21 @@ SHAPE void wavefront(int width)
     CHECK(cells[width][width]);
 }
 
+// A writer, `count` readers and a writer, each of which names two addresses.
+SHAPE void fan(int count)
+{
+    static char first, second;
+    for (int i = 0; i < count + 2; i++) {
+        if (i % (count + 1)) {
+#pragma omp task depend(in : first, second)
+            CHECK(first == second);
+        } else {
+#pragma omp task depend(out : first, second)
+            first = ++second;
+        }
+    }
+}
+
 SHAPE void independent(int count)
 {
     for (int i = 0; i < count; i++) {
@@ -88,6 +103,19 @@ SHAPE void taskwaits(int count)
     for (int i = 0; i < count; i++) {
         independent(1);
 #pragma omp taskwait
+    }
+}
+
+// The long task of each batch is amid short ones.
+SHAPE void batches(int count)
+{
+    for (int i = 0; i < 9 * count; i++) {
+#pragma omp task
+        if (i % 9 == 4)
+            work_a_millisecond();
+        if (i % 9 == 8) {
+#pragma omp taskwait
+        }
     }
 }
 
@@ -258,12 +286,25 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(int);
         int needs_team;
-    } shapes[] = {IN_TEAM(tree),           IN_TEAM(wavefront),  IN_TEAM(independent),
-                  IN_TEAM(chain),          IN_TEAM(taskwaits),  IN_TEAM(groups),
-                  IN_TEAM(undeferred),     IN_TEAM(preemption), IN_TEAM(contention),
-                  IN_TEAM(exit_amid_work), ALONE(barriers),     ALONE(regions),
-                  ALONE(side_by_side),     ALONE(forks),        ALONE(short_lived_threads),
-                  ALONE(change_directory), ALONE(closed_plugin)};
+    } shapes[] = {IN_TEAM(tree),
+                  IN_TEAM(fan),
+                  IN_TEAM(batches),
+                  IN_TEAM(wavefront),
+                  IN_TEAM(independent),
+                  IN_TEAM(chain),
+                  IN_TEAM(taskwaits),
+                  IN_TEAM(groups),
+                  IN_TEAM(undeferred),
+                  IN_TEAM(preemption),
+                  IN_TEAM(contention),
+                  IN_TEAM(exit_amid_work),
+                  ALONE(barriers),
+                  ALONE(regions),
+                  ALONE(side_by_side),
+                  ALONE(forks),
+                  ALONE(short_lived_threads),
+                  ALONE(change_directory),
+                  ALONE(closed_plugin)};
     CHECK(count > 2);
     last_argument = arguments[count - 1];
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
