@@ -30,6 +30,14 @@ module ulmt
             import :: c_int
         end function
 
+        integer(c_int) function ulmt_gang_begin() bind(c)
+            import :: c_int
+        end function
+
+        integer(c_int) function ulmt_gang_end() bind(c)
+            import :: c_int
+        end function
+
         integer(c_int) function ulmt_get_priority() bind(c)
             import :: c_int
         end function

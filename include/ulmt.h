@@ -39,6 +39,13 @@ int ulmt_trust_task(void);
 int ulmt_get_priority(void);
 int ulmt_set_priority(int priority);
 
+/*
+ * The nested regions that the running task opens between these two are gangs: their members start at once, on distinct
+ * threads. Pairs may nest.
+ */
+int ulmt_gang_begin(void);
+int ulmt_gang_end(void);
+
 /* Names one run of an interruptible function. It is never reused, and 0 names nothing. */
 typedef uint64_t ulmt_handle_t;
 

@@ -47,6 +47,11 @@ void fiber_set_exception_globals(void *(*get_globals)(void))
     store_release(&get_exception_globals, get_globals);
 }
 
+void fiber_rename(struct fiber *fiber)
+{
+    THREAD_LOCAL_WRITE(running_fiber, fiber);
+}
+
 const struct fiber *fiber_running(void)
 {
     return THREAD_LOCAL_READ(running_fiber);

@@ -31,6 +31,8 @@ extern HIDDEN _Thread_local struct fiber *running_fiber;
 bool fiber_has_exception_in_flight(void);
 // Those that the running fiber is throwing or handling.
 struct exceptions fiber_exceptions(void);
+// The running stack goes on under this record, a copy of the one that it had.
+void fiber_rename(struct fiber *fiber);
 // Looks again for the C++ runtime, after objects were loaded.
 void fiber_set_exception_globals(void *(*get_globals)(void));
 

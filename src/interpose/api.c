@@ -58,6 +58,24 @@ int ulmt_trust_task(void)
     return !member || trust_running_task(member) ? ULMT_OK : ULMT_ERROR_STATE;
 }
 
+int ulmt_gang_begin(void)
+{
+    struct member *member = current_member();
+    if (member)
+        member->context->gang_requests++;
+    return ULMT_OK;
+}
+
+int ulmt_gang_end(void)
+{
+    struct member *member = current_member();
+    if (member && !member->context->gang_requests)
+        return ULMT_ERROR_STATE;
+    if (member)
+        member->context->gang_requests--;
+    return ULMT_OK;
+}
+
 int ulmt_get_priority(void)
 {
     struct member *member = current_member();

@@ -51,6 +51,15 @@ void omp_get_schedule(unsigned *schedule, int *chunk);
 void omp_set_default_device(int device);
 int omp_get_default_device(void);
 
+int omp_get_proc_bind(void);
+int omp_get_num_places(void);
+int omp_get_place_num_procs(int place);
+void omp_get_place_proc_ids(int place, int *processors);
+int omp_get_place_num(void);
+int omp_get_partition_num_places(void);
+void omp_get_partition_place_nums(int *places);
+int omp_get_num_teams(void);
+
 int omp_get_num_procs(void);
 int omp_get_thread_limit(void);
 int omp_get_cancellation(void);

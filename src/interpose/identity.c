@@ -40,7 +40,7 @@ void identity_disclose(const void *caller)
     if (group && group->reductions)
         bind_running_task(REFUSAL_REDUCTION);
     else if (preempt_caller_is_program(caller))
-        bind_running_task(REFUSAL_THREAD_QUERY);
+        bind_running_task_to_member(REFUSAL_THREAD_QUERY);
 }
 
 NEVER_INLINE int identity_thread_number(const void *caller)

@@ -4,6 +4,8 @@
 
 #include "interpose/exports.h"
 
+#include <string.h>
+
 enum { VERSION_INDEX_MASK = 0x7fff, ANY_VERSION = 0 };
 
 struct search {
@@ -51,6 +53,20 @@ static void visit_relocations(struct search *search, const Elf64_Rela *table, si
 {
     for (size_t i = first; table && i < bytes / sizeof *table; i++)
         visit_symbol(search, ELF64_R_SYM(table[i].r_info));
+}
+
+bool imports_function(struct dynamic object, const char *name)
+{
+    const char *names = dynamic_table(object, DT_STRTAB);
+    const Elf64_Sym *symbols = dynamic_table(object, DT_SYMTAB);
+    const Elf64_Rela *tables[] = {dynamic_table(object, DT_RELA), dynamic_table(object, DT_JMPREL)};
+    size_t firsts[] = {dynamic_value(object, DT_RELACOUNT), 0};
+    size_t sizes[] = {dynamic_value(object, DT_RELASZ), dynamic_value(object, DT_PLTRELSZ)};
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (size_t i = firsts[t]; tables[t] && i < sizes[t] / sizeof(Elf64_Rela); i++)
+            if (!strcmp(names + symbols[ELF64_R_SYM(tables[t][i].r_info)].st_name, name))
+                return true;
+    return false;
 }
 
 bool imports_visit(struct dynamic object, void (*visit)(const char *name, const char *version, const void *argument),

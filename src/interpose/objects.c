@@ -13,7 +13,7 @@
 // threads that find them out of date need no lock.
 static _Atomic unsigned long long seen_adds, seen_removals;
 
-static atomic_bool uses_openmp;
+static atomic_bool uses_openmp, needs_kernel_threads;
 static atomic_bool unknown_is_claimed, unknown_is_ready;
 static struct unknown_import unknown;
 static _Atomic(void *) exception_globals;
@@ -65,12 +65,25 @@ static void check_import(const char *name, const char *version, const void *path
     store_release(&unknown_is_ready, true); // pairs with objects_unknown_import
 }
 
+// The first cannot be left for another member to arrive; the others describe the thread as libgomp knows it.
+static void check_for_kernel_threads(struct dynamic object)
+{
+    static const char *const names[] = {"pthread_barrier_wait", "omp_capture_affinity", "omp_capture_affinity_",
+                                        "omp_display_affinity", "omp_display_affinity_"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (imports_function(object, names[i]))
+            store_relaxed(&needs_kernel_threads, true);
+}
+
 static void examine_new(const struct dl_phdr_info *info, struct dynamic object)
 {
     const Elf64_Phdr *stack = segment(info, PT_GNU_STACK);
     if (stack && (stack->p_flags & PF_X))
         stack_require_executable();
-    if (imports_visit(object, check_import, info->dlpi_name) || object_is_runtime(object))
+    bool calls_openmp = imports_visit(object, check_import, info->dlpi_name);
+    if (calls_openmp)
+        check_for_kernel_threads(object);
+    if (calls_openmp || object_is_runtime(object))
         store_relaxed(&uses_openmp, true);
 }
 
@@ -125,6 +138,11 @@ void objects_refresh(void)
 bool objects_use_openmp(void)
 {
     return load_relaxed(&uses_openmp);
+}
+
+bool objects_need_kernel_threads(void)
+{
+    return load_relaxed(&needs_kernel_threads);
 }
 
 const struct unknown_import *objects_unknown_import(void)

@@ -14,8 +14,10 @@ struct unknown_import {
 
 // Looks at the objects loaded since last time. Takes no lock that the loader holds while it runs constructors.
 void objects_refresh(void);
-// These two tell of the objects seen so far.
+// These three tell of the objects seen so far.
 bool objects_use_openmp(void);
+// Some object calls a function that works only if each member of a team has a kernel thread.
+bool objects_need_kernel_threads(void);
 const struct unknown_import *objects_unknown_import(void);
 
 struct dynamic object_dynamic(const struct dl_phdr_info *info);

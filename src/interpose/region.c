@@ -7,9 +7,11 @@
 
 #include "base/memory.h"
 #include "interpose/gomp.h"
+#include "interpose/nested.h"
 #include "interpose/objects.h"
 #include "interpose/reduction.h"
 #include "interpose/runtime.h"
+#include "sched/nested.h"
 #include "sched/region.h"
 
 #include <stdlib.h>
@@ -26,7 +28,7 @@ static void answer_summons(void *team)
 static void summon(struct team *team)
 {
     objects_refresh();
-    for (unsigned i = 1; i < this_member()->team_size; i++)
+    for (unsigned i = 1; i < load_relaxed(&team->size); i++)
         LIBGOMP(GOMP_task)(answer_summons, &team, NULL, sizeof(void *), sizeof(void *), true, 0, NULL, 0, NULL);
 }
 
@@ -37,7 +39,7 @@ static unsigned most_threads(const struct member *opener, const struct settings 
         (active_level > 0 && !settings_allow_nesting(settings, active_level)))
         return 1;
     unsigned threads = requested ? requested : (unsigned)settings->threads;
-    unsigned limit = (unsigned)LIBGOMP(omp_get_thread_limit)();
+    unsigned limit = nested_thread_limit(opener);
     return threads < limit ? threads : limit;
 }
 
@@ -48,14 +50,18 @@ static void update(struct region *region, const struct region *wanted)
         *region = *wanted;
 }
 
-static struct team *open_team(const struct member *opener, const struct region_work *work, unsigned *threads)
+static struct team *open_team(struct member *opener, const struct region_work *work, unsigned *threads, unsigned flags)
 {
     struct settings settings = settings_of(opener);
     *threads = most_threads(opener, &settings, *threads);
-    struct team *team = team_open(*threads, libgomp.cancellation ? NULL : summon);
+    bool is_micro = nested_takes_region(opener, work->body, *threads);
+    // libgomp's barrier would keep a thread from the members of nested teams that it hosts.
+    bool needs_own_barrier = libgomp.cancellation || member_is_among_strands(opener);
+    struct team *team = is_micro ? nested_open_team(opener, &settings, threads, flags)
+                                 : team_open(*threads, needs_own_barrier ? NULL : summon);
 
     unsigned level = region_of(opener->team)->level + 1;
-    bool size_is_known = *threads == 1 || (!settings.dynamic && LIBGOMP(omp_get_level)() == 0);
+    bool size_is_known = is_micro || *threads == 1 || (!settings.dynamic && LIBGOMP(omp_get_level)() == 0);
     update(region_of(team), &(struct region){
                                 .settings = settings_for_region(&settings, level, region_of(team)->settings),
                                 .level = level,
@@ -66,32 +72,43 @@ static struct team *open_team(const struct member *opener, const struct region_w
     return team;
 }
 
-static struct member *enter(struct team *team)
+static struct member *enter(struct team *team, unsigned number)
 {
     const struct region *region = region_of(team);
-    unsigned number = (unsigned)LIBGOMP(omp_get_thread_num)();
     unsigned size = region->size ? (unsigned)region->size : (unsigned)LIBGOMP(omp_get_num_threads)();
     struct member *member = member_enter(team, number, size, region->settings, region->work.body);
+    nested_note_place(member);
     if (region->work.prologue)
         region->work.prologue(member, region->work.argument);
     return member;
 }
 
-static void run_member(void *team)
+static void run_member(struct team *team, unsigned number)
 {
-    struct member *member = enter(team);
+    struct member *member = enter(team, number);
     const struct region_work *work = &region_of(team)->work;
-    work->body(work->data);
+    task_call(work->data, work->body);
     if (unlikely(member->implicit.group))
         taskgroup_end(member); // that of the region's task reductions
     member_finish(member);
 }
 
+static void run_on_thread(void *team)
+{
+    run_member(team, (unsigned)LIBGOMP(omp_get_thread_num)());
+}
+
 void region_run(const struct region_work *work, unsigned threads, unsigned flags)
 {
-    struct team *team = open_team(this_member(), work, &threads);
+    struct team *team = open_team(this_member(), work, &threads, flags);
+    if (team->is_micro) {
+        nested_launch(team, run_member);
+        run_member(team, 0);
+        nested_close_team(team);
+        return;
+    }
     struct settings_loan loan = threads > 1 ? settings_lend(this_member()) : (struct settings_loan){0};
-    LIBGOMP(GOMP_parallel)(run_member, team, threads, flags);
+    LIBGOMP(GOMP_parallel)(run_on_thread, team, threads, flags);
     settings_take_back(&loan);
     team_close(team);
 }
@@ -105,18 +122,27 @@ static _Thread_local struct open_loan *open_loans;
 
 void region_start(const struct region_work *work, unsigned threads)
 {
-    struct team *team = open_team(this_member(), work, &threads);
+    struct team *team = open_team(this_member(), work, &threads, 0);
+    if (team->is_micro) {
+        nested_launch(team, run_member);
+        enter(team, 0);
+        return;
+    }
     struct open_loan *record = allocate_zeroed(sizeof *record);
     *record = (struct open_loan){settings_lend(this_member()), open_loans};
     open_loans = record;
-    LIBGOMP(GOMP_parallel_start)(run_member, team, threads);
-    enter(team);
+    LIBGOMP(GOMP_parallel_start)(run_on_thread, team, threads);
+    enter(team, 0);
 }
 
 static void region_end(struct member *member)
 {
     struct team *team = member->team;
     member_finish(member);
+    if (team->is_micro) {
+        nested_close_team(team);
+        return;
+    }
     LIBGOMP(GOMP_parallel_end)();
     struct open_loan *record = open_loans;
     open_loans = record->outer;

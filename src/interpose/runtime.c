@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "interpose/discover.h"
 #include "interpose/gomp.h"
+#include "interpose/nested.h"
 #include "interpose/objects.h"
 #include "interpose/region.h"
 #include "sched/region.h"
@@ -72,6 +73,7 @@ static void activate(const any_function functions[EXPORT_COUNT])
     libgomp.cancellation = LIBGOMP(omp_get_cancellation)();
     libgomp.max_task_priority = LIBGOMP(omp_get_max_task_priority) ? LIBGOMP(omp_get_max_task_priority)() : 0;
     settings_start();
+    nested_start();
     sched_start(&(struct process_facts){.processors = (unsigned)LIBGOMP(omp_get_num_procs)(),
                                         .max_priority = libgomp.max_task_priority,
                                         .cancellation = libgomp.cancellation});

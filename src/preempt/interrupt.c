@@ -273,6 +273,13 @@ void preempt_alarm(uint64_t deadline)
     sources_mend();
 }
 
+// The handler sets the timers before it returns.
+void preempt_alarm_from_hook(uint64_t deadline)
+{
+    struct target *self = this_target();
+    self->alarm_due = earlier_of(self->alarm_due, deadline);
+}
+
 void preempt_heartbeat(bool on)
 {
     struct target *self = this_target();

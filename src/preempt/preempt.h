@@ -50,6 +50,8 @@ void preempt_detach(struct target *target);
 void preempt_request(struct target *target);
 // Interrupts the calling thread at the deadline, or at an earlier one that is still set.
 void preempt_alarm(uint64_t deadline);
+// The same from the hook `is_wanted`, once an alarm has been set before.
+void preempt_alarm_from_hook(uint64_t deadline);
 // While on, interrupts the calling thread about every 10 ms of its running time.
 void preempt_heartbeat(bool on);
 

@@ -6,6 +6,7 @@
 #include "preempt/preempt.h"
 #include "sched/anchor.h"
 #include "sched/kin.h"
+#include "sched/nested.h"
 #include "sched/worker.h"
 
 #include <limits.h>
@@ -89,6 +90,9 @@ int team_top_priority(struct team *team, struct member *looker, struct member **
 static void interrupt(struct member *victim, unsigned notes)
 {
     member_note(victim, ATTEND_INTERRUPT | notes);
+    // Its strand may be asleep as the first member of a nested team.
+    if (unlikely(load_relaxed(&victim->team->has_nested) || victim->team->is_micro))
+        strand_wake(victim->strand);
     if (atomic_load(&victim->is_idle))
         idle_wake(victim);
     else if (victim != this_member())

@@ -3,6 +3,7 @@
 #include "preempt/preempt.h"
 #include "sched/anchor.h"
 #include "sched/announce.h"
+#include "sched/nested.h"
 #include "sched/rescue.h"
 #include "sched/run.h"
 
@@ -11,7 +12,7 @@ static bool yields_to_trust(enum refusal reason)
     return reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS || reason == REFUSAL_RUNTIME;
 }
 
-void bind_running_task(enum refusal reason)
+void bind_running_task_to_member(enum refusal reason)
 {
     struct member *member = this_member();
     if (!member || !member->task)
@@ -27,6 +28,15 @@ void bind_running_task(enum refusal reason)
         member = guest_leave(member);
     context_mark_bound(member->context, member->task, reason);
     publish_running(member);
+}
+
+void bind_running_task(enum refusal reason)
+{
+    bind_running_task_to_member(reason);
+    struct member *member = this_member();
+    if (member && member->task && unlikely(member->team->is_micro) && !(task_flags(member->task) & TASK_TRUSTED) &&
+        (reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS))
+        nested_note_thread_use(member);
 }
 
 bool trust_running_task(struct member *member)
@@ -51,11 +61,16 @@ bool trust_running_task(struct member *member)
 void pin_running_context(void)
 {
     struct member *member = this_member();
-    if (member)
-        member->context->pins |= 1;
+    if (!member)
+        return;
+    member->context->pins |= 1;
+    member->strand->pins |= PINNED_FOR_GOOD;
 }
 
 void prepare_to_lock(void)
 {
     guest_wait_for_leave(false);
+    struct member *member = this_member();
+    if (member)
+        member->strand->took_thread_lock = true;
 }

@@ -10,6 +10,8 @@ struct member;
 void bind_running_task(enum refusal reason);
 // The task keeps nothing per thread, whatever it asks. False if it is bound for a reason that this does not meet.
 bool trust_running_task(struct member *member);
+// The same for a task that learns only which member runs it.
+void bind_running_task_to_member(enum refusal reason);
 // The task is about to take errno's address, so its context must stay on this thread.
 void pin_running_context(void);
 // The task is about to take a lock that is not OpenMP's; call it before the attempt. It may return on another thread.

@@ -13,9 +13,10 @@ struct context {
     struct section *section; // the innermost interruptible one, or null
     struct section *outermost_section;
     unsigned bound_tasks;
-    unsigned pins;        // reasons why it must stay on its thread
-    unsigned polls;       // yields and sleeps
-    unsigned preemptions; // for ULMT_PROMOTE
+    unsigned pins;          // reasons why it must stay on its thread
+    unsigned gang_requests; // open calls of ulmt_gang_begin
+    unsigned polls;         // yields and sleeps
+    unsigned preemptions;   // for ULMT_PROMOTE
 
     bool is_out_of_turn;   // it runs although more urgent work is ready
     bool keeps_stuck_time; // it was a guest that had to leave

@@ -1,8 +1,9 @@
 #include "sched/idle.h"
 
-#include "base/futex.h"
+#include "base/clock.h"
 #include "base/topology.h"
 #include "sched/announce.h"
+#include "sched/nested.h"
 #include "sched/region.h"
 #include "sched/rescue.h"
 #include "sched/run.h"
@@ -72,6 +73,7 @@ static void trace_idle(struct member *member, bool is_idle)
 
 static uint64_t spend_spins(struct member *member, uint64_t wanted)
 {
+    member->spins_left = member_spin_limit(member, member->spins_left, (unsigned)wanted);
     uint64_t spins = earlier_of(member->spins_left, wanted);
     member->spins_left -= spins;
     return spins;
@@ -107,7 +109,7 @@ void idle_wake(struct member *member)
     if (state == LISTENING)
         atomic_fetch_sub(&member->team->sleepers, 1);
     if (state != AWAKE)
-        futex_wake(&member->sleep_state, 1);
+        strand_wake(member->strand);
 }
 
 void idle_wake_one(struct team *team, unsigned first)
@@ -119,7 +121,7 @@ void idle_wake_one(struct team *team, unsigned first)
         if (atomic_load(&member->sleep_state) == LISTENING &&
             atomic_compare_exchange_strong(&member->sleep_state, &expected, AWAKE)) {
             atomic_fetch_sub(&team->sleepers, 1);
-            futex_wake(&member->sleep_state, 1);
+            strand_wake(member->strand);
             return;
         }
     }
@@ -156,7 +158,7 @@ static struct step sleep_once(struct member *member, enum sleep_state state, boo
     // Whoever adds work after this look sees the two writes above.
     struct step step = look(member, SEARCH_THOROUGH);
     if (!is_step(step))
-        futex_wait(&member->sleep_state, state, sleep_deadline(member, state));
+        member_park(member, sleep_deadline(member, state));
     unsigned last = atomic_exchange(&member->sleep_state, AWAKE);
     if (last == LISTENING)
         atomic_fetch_sub(&member->team->sleepers, 1);

@@ -4,6 +4,7 @@
 #include "sched/announce.h"
 #include "sched/dispatch.h"
 #include "sched/kin.h"
+#include "sched/nested.h"
 #include "sched/rescue.h"
 #include "sched/section.h"
 #include "sched/worker.h"
@@ -13,20 +14,28 @@ static bool has_passed(uint64_t deadline)
     return deadline && clock_now() >= deadline;
 }
 
-static bool wants_to_schedule(struct member *member)
+// Members on micro-threads share the heartbeat with others, and leave it to the thread's own member to stop it.
+static bool has_needless_heartbeat(struct member *member)
+{
+    return member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended) && !member->team->is_micro;
+}
+
+bool member_wants_interrupt(struct member *member)
 {
     struct ready_list *ready = &member->ready;
-    // With nothing suspended, the heartbeat is to be stopped.
     return member_attends(member, ATTEND_INTERRUPT) || member->slice_end || load_relaxed(&ready->count) ||
-           has_passed(load_relaxed(&ready->next_deadline)) ||
-           (member->worker->has_heartbeat && !load_relaxed(&ready->suspended));
+           has_passed(load_relaxed(&ready->next_deadline)) || has_needless_heartbeat(member);
 }
 
 static bool is_wanted(void)
 {
     struct member *member = this_member();
+    struct host *host = this_host();
+    if (host && slice_is_wanted(host))
+        return true;
     return member && !load_relaxed(&member->is_idle) &&
-           (wants_to_schedule(member) || sections_want_interrupt(member->context));
+           (member_wants_interrupt(member) || sections_want_interrupt(member->context) ||
+            nested_outer_is_wanted(member));
 }
 
 static bool tolerates_tls(void)
@@ -78,19 +87,10 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
     return false;
 }
 
-static void at_safe_point(bool in_tls_code)
+void member_serve_interrupt(struct member *member)
 {
-    struct member *member = this_member();
-    if (!member || !member->task)
-        return;
-    if (member->context->section)
-        member = sections_check(member);
-    if (in_tls_code && !context_is_trusted(member)) {
-        if (wants_to_schedule(member))
-            preempt_alarm(clock_now() + MILLISECOND);
-        return;
-    }
-    if (member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended))
+    nested_serve_outer(member);
+    if (has_needless_heartbeat(member))
         rescue_stop_watching(member->worker);
     enum refusal refusal = context_refusal(member);
     if (member->slice_end) {
@@ -107,6 +107,22 @@ static void at_safe_point(bool in_tls_code)
     if (load_relaxed(&member->ready.suspended))
         rescue_watch(member, member->task->urgency);
     rescue_while_running(member);
+}
+
+static void at_safe_point(bool in_tls_code)
+{
+    struct member *member = this_member();
+    if (!member || !member->task)
+        return;
+    if (member->context->section)
+        member = sections_check(member);
+    if (in_tls_code && !context_is_trusted(member)) {
+        if (member_wants_interrupt(member))
+            preempt_alarm(clock_now() + MILLISECOND);
+        return;
+    }
+    slice_at_safe_point(member->worker->host);
+    member_serve_interrupt(member);
 }
 
 const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point, tolerates_tls};

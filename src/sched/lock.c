@@ -8,6 +8,7 @@
 #include "base/futex.h"
 #include "sched/dispatch.h"
 #include "sched/idle.h"
+#include "sched/nested.h"
 #include "sched/rescue.h"
 #include "sched/wait.h"
 #include "sched/worker.h"
@@ -126,6 +127,8 @@ static bool spin_for(atomic_uint *lock, unsigned state)
             return true;
         if (spun >= SHORT_SPIN && member && (member->task->urgency || work_in_sight(member)))
             break;
+        if (member)
+            allowance = member_spin_limit(member, allowance, backoff);
         backoff = backoff < MOST_BACKOFF ? 2 * backoff : backoff;
     }
     return false;

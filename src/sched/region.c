@@ -7,6 +7,8 @@
 #include "sched/depend.h"
 #include "sched/interrupt.h"
 #include "sched/lock.h"
+#include "sched/nested.h"
+#include "sched/nested_balance.h"
 #include "sched/rescue.h"
 #include "sched/run.h"
 #include "sched/team_pool.h"
@@ -41,6 +43,7 @@ void sched_pause(void)
 {
     contexts_release(this_worker());
     contexts_unmap_free();
+    helpers_dismiss();
 }
 
 static struct task_trace *opener_trace(const struct team *team)
@@ -48,12 +51,24 @@ static struct task_trace *opener_trace(const struct team *team)
     return team->opener ? trace_of(team->opener->task) : NULL;
 }
 
-struct team *team_open(unsigned capacity, void (*summon)(struct team *))
+static void set_kind(struct team *team, bool is_micro, bool is_outermost)
 {
-    bind_running_task(REFUSAL_RUNTIME);
+    if (likely(team->is_micro == is_micro && team->is_outermost == is_outermost))
+        return;
+    team->is_micro = is_micro;
+    team->is_outermost = is_outermost;
+    store_relaxed(&team->has_nested, false);
+}
+
+static struct team *open_team(unsigned capacity, void (*summon)(struct team *), bool is_micro)
+{
     struct worker *worker = this_team_worker();
     struct member *opener = this_member();
     struct team *team = team_pool_take(worker, capacity);
+    set_kind(team, is_micro, !opener || opener == worker->initial);
+    // After a recent region with nested teams, expect more: a closing barrier costs less than a summons.
+    if (unlikely(load_relaxed(&team->has_nested)))
+        summon = NULL;
     if (team->summon != summon)
         team->summon = summon;
     if (team->opener != opener)
@@ -65,8 +80,27 @@ struct team *team_open(unsigned capacity, void (*summon)(struct team *))
     return team;
 }
 
+struct team *team_open(unsigned capacity, void (*summon)(struct team *))
+{
+    bind_running_task(REFUSAL_RUNTIME);
+    struct team *team = open_team(capacity, summon, false);
+    if (unlikely(!team->is_outermost))
+        nested_enter_libgomp(team->opener);
+    return team;
+}
+
+struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *))
+{
+    return open_team(capacity, summon, true);
+}
+
 void team_close(struct team *team)
 {
+    enum { REGIONS_EXPECTING_NESTED = 64 };
+    if (unlikely(!team->is_outermost && !team->is_micro))
+        nested_leave_libgomp(team->opener);
+    if (unlikely(load_relaxed(&team->has_nested)) && ++team->nest.regions_with_nested % REGIONS_EXPECTING_NESTED == 0)
+        store_relaxed(&team->has_nested, false);
     struct worker *worker = this_worker();
     workshare_team_reset(&team->workshare);
     if (load_relaxed(&team->cancelled)) {
@@ -84,8 +118,10 @@ void team_close(struct team *team)
 static void occupy(struct member *member, struct worker *worker)
 {
     struct member *outer = this_member();
-    struct context *context = outer ? outer->context : &worker->native;
     member->worker = worker;
+    struct context *context = nested_occupy(member, outer);
+    if (likely(!context))
+        context = outer ? outer->context : &worker->native;
     member->outer = outer;
     member->outer_base = context->base;
     member->outer_bound_tasks = context->bound_tasks;
@@ -99,7 +135,9 @@ static void occupy(struct member *member, struct worker *worker)
 static void vacate(struct member *member)
 {
     struct context *context = member->home;
-    if (member->worker->has_heartbeat && !(member->outer && load_relaxed(&member->outer->ready.suspended)))
+    nested_vacate(member);
+    if (member->worker->has_heartbeat && !member->team->is_micro &&
+        !(member->outer && load_relaxed(&member->outer->ready.suspended)))
         rescue_stop_watching(member->worker);
     context->base = member->outer_base;
     context->bound_tasks = member->outer_bound_tasks;
@@ -144,6 +182,7 @@ struct member *member_initial(const struct settings *settings)
     struct worker *worker = this_team_worker();
     if (!worker->initial) {
         struct team *team = team_pool_take(worker, 1);
+        set_kind(team, false, false);
         team->is_initial = true;
         team->summon = NULL;
         team->opener = NULL;
@@ -170,7 +209,8 @@ void member_finish(struct member *member)
 {
     if (unlikely(tracing))
         trace_implicit_ended(member->worker->recorder, &member->implicit_trace);
-    close_and_vacate(member, !member->team->summon || atomic_load(&member->team->has_tasks));
+    close_and_vacate(member, !member->team->summon || atomic_load(&member->team->has_tasks) ||
+                                 atomic_load(&member->team->has_nested));
 }
 
 void member_answer_summons(struct team *team, unsigned number)

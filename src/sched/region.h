@@ -29,6 +29,8 @@ struct member *member_initial(const struct settings *settings);
 
 // `capacity` is the most members that libgomp can give it. A task that opens a region is bound.
 struct team *team_open(unsigned capacity, void (*summon)(struct team *));
+// For nested_open. The task is not bound by this.
+struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *));
 void team_close(struct team *team);
 
 struct member *member_enter(struct team *team, unsigned number, unsigned size, const struct settings *settings,

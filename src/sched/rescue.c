@@ -7,6 +7,7 @@
 #include "sched/dispatch.h"
 #include "sched/idle.h"
 #include "sched/lock.h"
+#include "sched/nested.h"
 #include "sched/wait.h"
 #include "sched/worker.h"
 
@@ -206,7 +207,8 @@ void guest_wait_for_leave(bool is_openmp_lock)
 bool blocking_would_strand(void)
 {
     struct member *member = this_member();
-    return member && member->task && load_relaxed(&member->ready.suspended) > 0;
+    return member && member->task &&
+           (load_relaxed(&member->ready.suspended) > 0 || load_relaxed(&member->worker->host->duties));
 }
 
 // Those that were ready when the offer began.
@@ -242,6 +244,8 @@ void blocking_offer_thread(enum blocked_for reason)
     struct member *member = this_member();
     if (!member || !member->task)
         return;
+    if (load_relaxed(&member->worker->host->duties) && preempt_waiter_refusal() == NO_REFUSAL)
+        slice_offer_thread(member->worker->host);
     ready_expire(member);
     int turns = load_relaxed(&member->ready.count);
     if (!turns || preempt_waiter_refusal() != NO_REFUSAL)
@@ -262,7 +266,11 @@ static bool is_never_over(struct wait *wait)
 bool blocking_suspend_until(uint64_t deadline)
 {
     struct member *member = this_member();
-    if (!member || !member->task || context_refusal(member) != NO_REFUSAL || preempt_caller_refusal() != NO_REFUSAL)
+    if (!member || !member->task)
+        return false;
+    if (context_refusal(member) != NO_REFUSAL)
+        return member_sleep_until(member, deadline);
+    if (preempt_caller_refusal() != NO_REFUSAL)
         return false;
     // Sleepers wake ahead of tasks that have not started, and enough of them could keep those waiting for ever.
     if (keeps_polling(member->context))

@@ -203,7 +203,7 @@ struct member *task_run_at_base(struct member *member, struct task *task)
     if (unlikely(task->depth > SHALLOW))
         skip_ended_ancestors(member, task);
     member->cold_starts++;
-    context->pins = context->polls = context->preemptions = 0;
+    context->pins = context->gang_requests = context->polls = context->preemptions = 0;
     task_begin(member, task, NULL);
     examine_running_tasks(member);
     publish_running(member);

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "base/thread_local.h"
+#include "sched/nest.h"
+#include "sched/nested_places.h"
 #include "sched/queue.h"
 #include "sched/ready.h"
 #include "sched/task.h"
 #include "sched/workshare.h"
 
 struct barrier_node;
+struct host;
+struct strand;
 struct worker;
 
 // What a member runs, besides a priority.
@@ -50,6 +54,9 @@ struct member {
     uint32_t gate_generation;
     unsigned outer_bound_tasks; // of `home`, from before the region
     struct task *outer_base;
+    int32_t outer_holds;                // of the opener, in the first member of a team on micro-threads
+    struct strand *strand, *own_strand; // that runs it; that it has for teams on micro-threads
+    struct placement placement;         // in such a team
     bool has_closed;
     bool is_short_of_stacks;
     bool is_offered; // a task that waits for news in libc has offered the thread
@@ -63,7 +70,8 @@ struct member {
     atomic_int refuses;             // an enum refusal: why that context is bound
     _Atomic(void (*)(void *)) bound_body;
     atomic_uint sleep_state;
-    atomic_int processor; // on which it last looked for a victim
+    _Atomic(struct host *) host; // on which it entered
+    atomic_int processor;        // on which it last looked for a victim
 
     OWN_CACHE_LINE struct workshare_member workshare;
 
@@ -77,6 +85,9 @@ struct team {
     unsigned capacity;
     atomic_uint size;
     bool is_initial;
+    bool is_micro;          // its members run on micro-threads
+    bool is_outermost;      // its threads may host those of nested teams
+    atomic_bool has_nested; // they do, or did in a recent region
     void (*summon)(struct team *);
     struct barrier_node *barrier, *closing_barrier;
     struct member *opener; // null for an outermost region on a thread that has no initial member
@@ -96,6 +107,7 @@ struct team {
     atomic_int loans; // suspended waiters that lend a priority
 
     struct workshare_team workshare;
+    struct nest nest;
     struct team_trace trace;
 };
 

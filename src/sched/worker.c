@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/system.h"
 #include "preempt/preempt.h"
+#include "sched/nested_balance.h"
 #include "sched/region.h"
 #include "sched/team_pool.h"
 
@@ -67,11 +68,13 @@ static void retire(void *record)
     pool_flush(&worker->pool);
     if (worker->is_in_teams) {
         preempt_detach(worker->target);
-        atomic_fetch_sub(&team_workers, 1);
+        // Helpers must not keep the process alive.
+        if (!worker->is_helper && atomic_fetch_sub(&team_workers, 1) == 1)
+            helpers_dismiss();
     }
     if (worker->recorder)
         recorder_release(worker->recorder);
-    worker->is_in_teams = worker->has_heartbeat = false;
+    worker->is_in_teams = worker->is_helper = worker->has_heartbeat = false;
     spinlock_take(&spare_lock);
     worker->next_spare = spare_workers;
     spare_workers = worker;
@@ -115,11 +118,28 @@ struct worker *this_team_worker(void)
     struct worker *worker = this_worker();
     if (unlikely(!worker->is_in_teams)) {
         worker->is_in_teams = true;
+        if (!worker->own_host)
+            worker->own_host = host_new();
+        host_attach(worker->own_host, worker);
         worker->target = preempt_attach(worker->recorder);
         atomic_fetch_add(&team_workers, 1);
         stack_size_at_least(own_stack_size());
     }
     return worker;
+}
+
+// Helpers take only idle processors, so they do not count towards a crowd.
+void worker_become_helper(struct host *host)
+{
+    struct worker *worker = this_worker();
+    worker->is_in_teams = worker->is_helper = true;
+    host_attach(host, worker);
+    worker->target = preempt_attach(worker->recorder);
+}
+
+void worker_leave_host(struct worker *worker)
+{
+    worker->host = NULL;
 }
 
 bool workers_are_crowded(void)
@@ -135,4 +155,7 @@ void workers_after_fork(void)
     store_relaxed(&team_workers, worker && worker->is_in_teams);
     if (worker)
         worker->has_heartbeat = false;
+    if (worker && worker->host)
+        store_relaxed(&worker->host->is_ticking, false);
+    helpers_after_fork();
 }

@@ -11,17 +11,24 @@ struct worker {
     struct context *leaving; // the context that the switch in progress leaves
     struct recorder *recorder;
     struct target *target;
+    struct host *host;     // null until it is in a team
+    struct host *own_host; // which a helper sets aside for the one that it was started for
     struct team *spare_teams;
     struct member *initial;
     struct worker *next_spare;
-    bool has_heartbeat, is_in_teams;
+    bool has_heartbeat, is_in_teams, is_helper;
     struct context native; // the thread's own stack
 };
+
+extern HIDDEN _Thread_local struct worker *running_worker;
 
 // The calling thread's, made at the first call and given back when the thread exits.
 struct worker *this_worker(void);
 // The same for a thread that is about to be a member of a team.
 struct worker *this_team_worker(void);
+// The calling thread is a helper for nested teams, until it leaves the host.
+void worker_become_helper(struct host *host);
+void worker_leave_host(struct worker *worker);
 // Threads outnumber the processors, so spinning would keep one of them from running.
 bool workers_are_crowded(void);
 void workers_start(void);

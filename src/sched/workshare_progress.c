@@ -1,6 +1,7 @@
 #include "sched/workshare_progress.h"
 
 #include "base/clock.h"
+#include "sched/nested.h"
 #include "sched/wait.h"
 
 enum { SPINS_BEFORE_SLEEP = 300 };
@@ -34,9 +35,9 @@ static void enlist(struct wait *wait, struct context *context)
     atomic_store(&CONTAINER_OF(wait, struct progress_wait, wait)->member->workshare.sleeper, context);
 }
 
-static bool spin_for(_Atomic uint64_t *word, uint64_t value)
+static bool spin_for(const struct member *member, _Atomic uint64_t *word, uint64_t value)
 {
-    for (int spin = 0; spin < SPINS_BEFORE_SLEEP; spin++) {
+    for (uint64_t spins = member_spin_limit(member, SPINS_BEFORE_SLEEP, 0); spins; spins--) {
         cpu_relax();
         if (load_acquire(word) >= value)
             return true;
@@ -46,7 +47,7 @@ static bool spin_for(_Atomic uint64_t *word, uint64_t value)
 
 void progress_await_slowly(struct member *member, _Atomic uint64_t *word, uint64_t value, enum progress_writer writer)
 {
-    if (spin_for(word, value))
+    if (spin_for(member, word, value))
         return;
     struct progress_wait progress = {
         .wait = {.is_over = is_over, .enlist = enlist, .scope = SCOPE_NOTHING, .cause = STOP_ORDERED},

@@ -112,5 +112,5 @@ Test(options, bad_values_change_nothing)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         cr_assert_not(accepts(cases[i][0], cases[i][1]), "%s=%s", cases[i][0], cases[i][1]);
-    cr_assert(options.preempt == PREEMPT_AUTO && options.tick_us == 100 && options.gang && options.signal == SIGURG);
+    cr_assert(options.preempt == PREEMPT_AUTO && options.tick_us == 100 && !options.gang && options.signal == SIGURG);
 }

@@ -1,0 +1,203 @@
+#include "interpose/nested.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "interpose/gomp.h"
+#include "interpose/identity.h"
+#include "interpose/objects.h"
+#include "interpose/runtime.h"
+#include "preempt/preempt.h"
+#include "sched/nested.h"
+#include "sched/region.h"
+#include "sched/worker.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { LISTED_LEVELS = 64, BIND_CLAUSE_MASK = 7 };
+
+// OMP_PROC_BIND as a list, which libgomp has no query for. BIND_FALSE past its end.
+static enum bind_policy policy_by_level[LISTED_LEVELS];
+static unsigned thread_limit;
+static bool displays_affinity;
+
+// libgomp has said what is wrong with a bad list.
+static void read_policy_list(const char *text)
+{
+    static const struct {
+        const char *word;
+        enum bind_policy policy;
+    } words[] = {{"master", BIND_PRIMARY}, {"primary", BIND_PRIMARY}, {"close", BIND_CLOSE}, {"spread", BIND_SPREAD}};
+    for (size_t level = 0; text && level < LISTED_LEVELS; level++) {
+        text += strspn(text, " \t\n,");
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            if (!strncasecmp(text, words[i].word, strlen(words[i].word)))
+                policy_by_level[level] = words[i].policy;
+        text = strchr(text, ',');
+    }
+}
+
+static void read_places(int count)
+{
+    cpu_set_t *places = allocate_lasting(count * sizeof *places);
+    for (int place = 0; place < count; place++) {
+        int length = LIBGOMP(omp_get_place_num_procs)(place);
+        int *processors = allocate_zeroed((length + 1) * sizeof *processors);
+        LIBGOMP(omp_get_place_proc_ids)(place, processors);
+        for (int i = 0; i < length; i++)
+            CPU_SET(processors[i], &places[place]);
+        free(processors);
+    }
+    places_define(places, count);
+}
+
+void nested_start(void)
+{
+    const char *display = getenv("OMP_DISPLAY_AFFINITY");
+    displays_affinity = display && !strncasecmp(display + strspn(display, " \t"), "true", 4);
+    thread_limit = (unsigned)LIBGOMP(omp_get_thread_limit)();
+    int places = LIBGOMP(omp_get_num_places) ? LIBGOMP(omp_get_num_places)() : 0;
+    if (places > 0) {
+        read_places(places);
+        read_policy_list(getenv("OMP_PROC_BIND"));
+    }
+}
+
+unsigned nested_thread_limit(const struct member *member)
+{
+    return member->team->is_micro ? thread_limit : (unsigned)LIBGOMP(omp_get_thread_limit)();
+}
+
+// Only libgomp's own threads know of a `teams` construct around them.
+static bool is_in_league(const struct member *opener)
+{
+    return !opener->team->is_micro &&
+           (LIBGOMP(omp_get_num_teams)() > 1 || (unsigned)LIBGOMP(omp_get_thread_limit)() != thread_limit);
+}
+
+bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned threads)
+{
+    if (likely(!region_of(opener->team)->level))
+        return false;
+    // A team of one shares its thread with nobody.
+    bool uses_tls = threads > 1 || !opener->team->is_micro;
+    uses_tls = uses_tls && (preempt_body_may_use_tls(body) || nested_body_needs_threads(body));
+    if (!uses_tls && nested_is_possible(opener) && !is_in_league(opener) && !displays_affinity &&
+        !objects_need_kernel_threads())
+        return true;
+    if (threads > 1)
+        count_event(opener, COUNTER_NESTED_THREADS);
+    if (threads > 1 && uses_tls && options.nested == NESTED_MICRO)
+        count_event(opener, COUNTER_NESTED_TLS);
+    return false;
+}
+
+void nested_note_place(struct member *member)
+{
+    if (unlikely(places_exist()) && member->team->is_outermost)
+        nested_set_home_place(member, LIBGOMP(omp_get_place_num)());
+}
+
+static struct placement placement_of(const struct member *member)
+{
+    if (member->team->is_micro)
+        return member->placement;
+    struct placement placement = {LIBGOMP(omp_get_place_num)(), 0, LIBGOMP(omp_get_partition_num_places)()};
+    int *places = allocate_zeroed((placement.count + 1) * sizeof *places);
+    LIBGOMP(omp_get_partition_place_nums)(places);
+    placement.first = places[0];
+    free(places);
+    return placement;
+}
+
+static void place_members(struct team *team, const struct member *opener, unsigned flags)
+{
+    unsigned level = region_of(opener->team)->level + 1, clause = flags & BIND_CLAUSE_MASK;
+    enum bind_policy policy =
+        opener->team->is_micro ? opener->team->nest.bind_policy : (unsigned)LIBGOMP(omp_get_proc_bind)();
+    if (policy != BIND_FALSE && clause != BIND_FALSE)
+        policy = clause;
+    if (options.nested_bind == NESTED_BIND_UNSET)
+        policy = BIND_FALSE;
+    bool is_listed = policy != BIND_FALSE && level < LISTED_LEVELS && policy_by_level[level] != BIND_FALSE;
+    team->nest.bind_policy = is_listed ? policy_by_level[level] : policy;
+    struct placement outer = places_exist() ? placement_of(opener) : (struct placement){.place = NO_PLACE};
+    for (unsigned number = 0; number < team->nest.size; number++)
+        team->members[number]->placement = placement_in_team(outer, policy, (int)number, (int)team->nest.size);
+}
+
+// The opener's thread is counted already.
+static unsigned reserve_threads(struct team *root, unsigned wanted)
+{
+    unsigned inner = atomic_load(&root->nest.inner_threads), more;
+    do {
+        unsigned busy = load_relaxed(&root->size) + inner;
+        more = earlier_of(wanted - 1, busy < thread_limit ? thread_limit - busy : 0);
+    } while (!atomic_compare_exchange_weak(&root->nest.inner_threads, &inner, inner + more));
+    return more + 1;
+}
+
+struct team *nested_open_team(struct member *opener, const struct settings *settings, unsigned *threads, unsigned flags)
+{
+    if (settings->dynamic)
+        *threads = earlier_of(*threads, sched_facts.processors);
+    if (unlikely(thread_limit < INT_MAX))
+        *threads = reserve_threads(nested_root_of(opener), *threads);
+    unsigned reserved = *threads;
+    struct team *team = nested_open(threads);
+    if (unlikely(thread_limit < INT_MAX))
+        atomic_fetch_sub(&team->nest.root->nest.inner_threads, reserved - *threads);
+    place_members(team, opener, flags);
+    return team;
+}
+
+void nested_close_team(struct team *team)
+{
+    struct team *root = team->nest.root;
+    unsigned size = team->nest.size;
+    nested_close(team);
+    if (unlikely(thread_limit < INT_MAX))
+        atomic_fetch_sub(&root->nest.inner_threads, size - 1);
+}
+
+// The queries about places, which libgomp can answer only for its own threads.
+
+static const struct member *micro_member(void)
+{
+    const struct member *member = this_member();
+    return member && member->team->is_micro ? member : NULL;
+}
+
+#define QUERY(name, serial, answer, disclose)                                                                          \
+    EXPORTED int name(void)                                                                                            \
+    {                                                                                                                  \
+        disclose;                                                                                                      \
+        const struct member *member = micro_member();                                                                  \
+        return member ? (int)(answer) : PASS_OR(serial, name, );                                                       \
+    }
+
+#define C_AND_FORTRAN(name, ...) QUERY(name, __VA_ARGS__) QUERY(name##_, __VA_ARGS__)
+
+C_AND_FORTRAN(omp_get_proc_bind, 0, member->team->nest.bind_policy, (void)0)
+C_AND_FORTRAN(omp_get_place_num, -1, member->placement.place, identity_disclose(CALLER))
+C_AND_FORTRAN(omp_get_partition_num_places, 0, member->placement.count, identity_disclose(CALLER))
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` is one
+#define PARTITION_QUERY(name, type)                                                                                    \
+    EXPORTED void name(type *places)                                                                                   \
+    {                                                                                                                  \
+        identity_disclose(CALLER);                                                                                     \
+        const struct member *member = micro_member();                                                                  \
+        if (!member)                                                                                                   \
+            return PASS_OR((void)0, name, places);                                                                     \
+        for (int i = 0; i < member->placement.count; i++)                                                              \
+            places[i] = member->placement.first + i;                                                                   \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+PARTITION_QUERY(omp_get_partition_place_nums, int)
+PARTITION_QUERY(omp_get_partition_place_nums_, int32_t)
+PARTITION_QUERY(omp_get_partition_place_nums_8_, int64_t)

@@ -1,0 +1,233 @@
+#include "sched/nested_balance.h"
+
+#include "sched/nested.h"
+#include "sched/region.h"
+#include "sched/worker.h"
+
+enum { MOST_STOLEN = 32, WAKE_FAN = 2 };
+
+unsigned root_host_count(struct team *root)
+{
+    unsigned size = load_relaxed(&root->size);
+    return size + (load_relaxed(&root->nest.helpers) ? helper_count() : 0);
+}
+
+struct host *root_host(struct team *root, unsigned index)
+{
+    unsigned size = load_relaxed(&root->size);
+    struct host *host = index < size ? load_acquire(&root->members[index]->host) : helper_at(index - size);
+    return host && load_relaxed(&host->root) == root ? host : NULL;
+}
+
+int root_priority_on(struct host *host)
+{
+    struct member *member = load_relaxed(&host->root_member);
+    return member ? load_relaxed(&member->runs) : RUNS_NOTHING;
+}
+
+// Starting the search at a different host each time would wake a new one while the last is still warm.
+void balance_wake(struct team *root, unsigned count)
+{
+    unsigned size = load_relaxed(&root->size);
+    bool has_spare_processors = size < sched_facts.processors;
+    unsigned hosts = has_spare_processors ? root_host_count(root) : size;
+    for (unsigned index = 0; count && index < hosts && atomic_load(&root->nest.sleepers); index++) {
+        struct host *host = root_host(root, index);
+        count -= host && host_wake(host);
+    }
+    while (count && has_spare_processors && helper_hire(root))
+        count--;
+}
+
+static struct strand *guest_of(struct link *link)
+{
+    return CONTAINER_OF(link, struct strand, link);
+}
+
+// Under the victim's lock.
+static bool is_stuck(struct host *victim)
+{
+    unsigned beat = load_relaxed(&victim->beat);
+    uint64_t now = clock_now();
+    if (!victim->seen_at || victim->seen_beat != beat) {
+        victim->seen_beat = beat;
+        victim->seen_at = now;
+    }
+    return now - victim->seen_at >= STUCK_AFTER;
+}
+
+// A helper has no place of its own, and goes to that of its guest.
+static bool suits(const struct strand *guest, struct host *host)
+{
+    return !guest->is_seated &&
+           (guest->place == NO_PLACE || host->is_helper || guest->place == load_relaxed(&host->home_place));
+}
+
+// From the back, since the victim is about to run those at the front. Taking half starts a large team in a tree.
+static size_t take_half(struct host *victim, struct host *thief, bool only_if_stuck, struct strand *stolen[MOST_STOLEN])
+{
+    size_t count = 0;
+    spinlock_take(&victim->lock);
+    bool takes_any = is_stuck(victim);
+    size_t most = takes_any || !only_if_stuck ? earlier_of((load_relaxed(&victim->movable) + 1) / 2, MOST_STOLEN) : 0;
+    for (struct link *link = victim->ready_guests.last; link && count < most; link = link->previous) {
+        struct strand *guest = guest_of(link);
+        if (guest->is_movable && guest->root == load_relaxed(&thief->root) && (takes_any || suits(guest, thief)))
+            stolen[count++] = guest;
+    }
+    for (size_t i = 0; i < count; i++) {
+        host_dequeue(victim, stolen[i]);
+        stolen[i]->is_seated = false;
+        atomic_fetch_sub(&victim->duties, 1);
+    }
+    spinlock_drop(&victim->lock);
+    return count;
+}
+
+bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck)
+{
+    unsigned hosts = thief->borrower ? 0 : root_host_count(root);
+    struct member *member = load_relaxed(&thief->root_member);
+    unsigned first = member ? member->number + 1 : 0;
+    for (unsigned step = 0; step < hosts; step++) {
+        struct host *victim = root_host(root, (first + step) % hosts);
+        if (!victim || victim == thief || !atomic_load(&victim->movable))
+            continue;
+        struct strand *stolen[MOST_STOLEN];
+        size_t count = take_half(victim, thief, only_from_stuck, stolen);
+        if (!count)
+            continue;
+        bool has_left_some = load_relaxed(&victim->movable);
+        for (size_t i = count; i > 0; i--)
+            host_adopt(thief, stolen[i - 1]);
+        balance_wake(root, (count > 1) + has_left_some);
+        return true;
+    }
+    return false;
+}
+
+static bool runs_lesser_task(struct host *host, int priority)
+{
+    struct member *member = load_relaxed(&host->root_member);
+    return member && !load_relaxed(&host->duties) && load_relaxed(&member->refuses) != REFUSAL_IMPLICIT &&
+           !load_relaxed(&member->is_idle) && load_relaxed(&member->runs) < priority;
+}
+
+static bool is_free(struct host *host)
+{
+    return !load_relaxed(&host->duties) && load_relaxed(&host->mood) != HOST_BUSY;
+}
+
+// An idle host, or else one whose outer task is less urgent than `priority`.
+static struct host *find_lesser_host(struct host *own, const struct strand *guest, int priority)
+{
+    struct host *found = NULL;
+    for (unsigned index = 0, hosts = root_host_count(guest->root); index < hosts; index++) {
+        struct host *host = root_host(guest->root, index);
+        if (!host || host == own || !suits(guest, host))
+            continue;
+        if (is_free(host))
+            return host;
+        if (runs_lesser_task(host, priority) && (!found || root_priority_on(host) < root_priority_on(found)))
+            found = host;
+    }
+    return found;
+}
+
+// The least loaded host on the guest's place, or else a helper. Failing that, the opener's thread goes there.
+static struct host *find_host_on_place(struct host *own, const struct strand *guest)
+{
+    struct host *found = NULL;
+    for (unsigned index = 0, size = load_relaxed(&guest->root->size); index < size; index++) {
+        struct host *host = root_host(guest->root, index);
+        if (host && suits(guest, host) && (!found || load_relaxed(&host->duties) < load_relaxed(&found->duties)))
+            found = host;
+    }
+    if (!found)
+        found = find_lesser_host(own, guest, 0);
+    return found ? found : helper_hire(guest->root);
+}
+
+static struct host *choose_host(struct host *own, struct strand *guest)
+{
+    struct host *seat = load_relaxed(&guest->host);
+    if (seat)
+        return seat;
+    if (guest->place != NO_PLACE && guest->place != own->current->place)
+        return find_host_on_place(own, guest);
+    int priority = priority_of_rank(guest->team->nest.rank);
+    return priority ? find_lesser_host(own, guest, priority) : NULL;
+}
+
+void balance_launch(struct host *own, struct team *team, unsigned size)
+{
+    if ((uint32_t)team->nest.rank >= ORDER_GANGS)
+        gang_seat(own, team, size);
+    struct list kept = {0};
+    int kept_count = 0;
+    for (unsigned number = 1; number < size; number++) {
+        struct strand *guest = team->members[number]->own_strand;
+        struct host *host = choose_host(own, guest);
+        if (host && host != own && host_receive(host, guest))
+            continue;
+        guest->is_seated = false;
+        store_relaxed(&guest->host, own);
+        list_append(&kept, &guest->link);
+        kept_count++;
+    }
+    spinlock_take(&own->lock);
+    for (struct link *link = kept.first, *next; link; link = next) {
+        next = link->next;
+        host_enqueue(own, guest_of(link));
+    }
+    spinlock_drop(&own->lock);
+    // Also the fence against a host that goes to sleep: it sees the guests, or we see it among the sleepers.
+    atomic_fetch_add(&own->duties, kept_count + 1);
+    host_keep_ticking(own);
+    balance_wake(team->nest.root, kept_count < WAKE_FAN ? kept_count : WAKE_FAN);
+}
+
+// The best of the ready guests that can move; it no longer belongs to the host.
+static struct strand *release_guest(struct host *host)
+{
+    if (!load_relaxed(&host->movable))
+        return NULL;
+    spinlock_take(&host->lock);
+    struct link *link = host->ready_guests.first;
+    while (link && !guest_of(link)->is_movable)
+        link = link->next;
+    if (link)
+        host_dequeue(host, guest_of(link));
+    spinlock_drop(&host->lock);
+    return link ? guest_of(link) : NULL;
+}
+
+void balance_shed(struct host *host)
+{
+    struct team *root = load_relaxed(&host->root);
+    if (!root || !load_relaxed(&host->movable))
+        return;
+    spinlock_take(&host->lock);
+    struct host *other = NULL;
+    struct strand *guest = NULL;
+    for (struct link *link = host->ready_guests.first; link && !guest; link = link->next)
+        if (guest_of(link)->is_movable && !guest_of(link)->is_seated)
+            guest = guest_of(link);
+    if (guest && priority_of_rank(guest->rank) < INT32_MAX)
+        other = find_lesser_host(host, guest, priority_of_rank(guest->rank) + 1);
+    if (other)
+        host_dequeue(host, guest);
+    spinlock_drop(&host->lock);
+    if (!other)
+        return;
+    if (!host_receive(other, guest))
+        host_adopt(host, guest);
+    atomic_fetch_sub(&host->duties, 1);
+}
+
+void balance_evict(struct host *host)
+{
+    struct strand *guest = release_guest(host);
+    if (guest)
+        helper_dedicate(host, guest);
+}

@@ -1,0 +1,45 @@
+// Where guests run: stealing, handing on, places, gangs and helper threads.
+#pragma once
+
+#include "base/clock.h"
+#include "sched/nested_strand.h"
+
+enum { SPINS_BEFORE_STEALING = 128 };
+
+// A host whose ready strands have had no turn for this long loses those that can move, whatever their gang or place.
+#define STUCK_AFTER (20 * MILLISECOND)
+
+// A root's hosts by index: its members, then the helpers. Null where there is none, or one that serves another root.
+unsigned root_host_count(struct team *root);
+struct host *root_host(struct team *root, unsigned index);
+// The urgency of the root's member on this host.
+int root_priority_on(struct host *host);
+
+// Finds hosts for the members of a new team, save the first.
+void balance_launch(struct host *own, struct team *team, unsigned size);
+// Wakes or hires up to `count` hosts, which then steal.
+void balance_wake(struct team *root, unsigned count);
+// Takes guests from another host. Returns whether it found any.
+bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck);
+// Strands have competed for this host for a whole slice: hands one to a host that runs lesser work.
+void balance_shed(struct host *host);
+// Moves one ready guest to a thread of its own.
+void balance_evict(struct host *host);
+
+// gang.c
+
+uint32_t gang_next_order(struct team *root, unsigned depth);
+// Gives the members distinct hosts. Those that it has found none for keep a null host.
+void gang_seat(struct host *own, struct team *team, unsigned size);
+
+// nested_helper.c
+
+unsigned helper_count(void);
+struct host *helper_at(unsigned index);
+// Adds a helper to the root, unless its hosts fill the processors.
+struct host *helper_hire(struct team *root);
+// Starts a thread for a guest that is switched out and in no queue. It ends when the guest does.
+void helper_dedicate(struct host *from, struct strand *guest);
+// Ends the threads of the helpers that are idle.
+void helpers_dismiss(void);
+void helpers_after_fork(void);

@@ -1,0 +1,30 @@
+foreach(program cancellation chunks constructs describe gang own_waits posix_barrier thread_keys thread_local threads urgent)
+    ulmt_program(nested_${program} SOURCES ${program}.c)
+endforeach()
+
+ulmt_test(nested_chunks PROGRAM nested_chunks THREADS 1 2 5 ENV OMP_WAIT_POLICY=passive FEATURE)
+
+# The thread count is the size of the innermost team.
+set(inner_shapes nested tasks deep)
+foreach(program constructs cancellation own_waits)
+    set(test PROGRAM nested_${program})
+    set(settings ENV OMP_CANCELLATION=$<IF:$<STREQUAL:${program},cancellation>,true,false>)
+    ulmt_test(nested_${program}_flat ${test} ARGS flat THREADS 1 2 8 ${settings})
+    ulmt_test(nested_${program}_micro ${test} ARGS ${inner_shapes} THREADS 1 2 5 ${settings} STATS "nested_micro>0")
+    ulmt_test(nested_${program}_gangs ${test} ARGS ${inner_shapes} THREADS 2 3 ${settings} ULMT_GANG=1)
+    ulmt_test(nested_${program}_threads ${test} ARGS nested tasks THREADS 3 ${settings} ULMT_NESTED=threads
+              STATS "nested_micro==0" "nested_threads>0")
+endforeach()
+ulmt_test(nested_constructs_large PROGRAM nested_constructs ARGS flat nested THREADS 64 NO_STATS)
+ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "nested_micro>0")
+
+ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 FEATURE)
+ulmt_test(nested_thread_local PROGRAM nested_thread_local THREADS 1 2 STATS "nested_tls>0" "nested_micro==0")
+ulmt_test(nested_thread_keys PROGRAM nested_thread_keys THREADS 1 2 STATS "nested_tls>0" "nested_micro>0")
+ulmt_test(nested_posix_barrier PROGRAM nested_posix_barrier STATS "nested_threads>0")
+ulmt_test(nested_without_interrupts PROGRAM nested_own_waits ARGS nested THREADS 3 ENV ULMT_PREEMPT=off)
+ulmt_test(nested_by_timer PROGRAM nested_own_waits ARGS nested THREADS 3 ENV ULMT_PREEMPT=timer STATS "nested_micro>0")
+ulmt_test(nested_urgent PROGRAM nested_urgent THREADS 1 2 4 FEATURE STATS "preemptions>0")
+ulmt_test(nested_gang_option PROGRAM nested_gang THREADS 2 4 ENV ULMT_GANG=1 FEATURE)
+ulmt_test(nested_gang_calls PROGRAM nested_gang ARGS calls THREADS 2 4 FEATURE)
+ulmt_script_test(nested_same_answers COMMAND same_answers.py $<TARGET_FILE:nested_describe> TIMEOUT 600)
