@@ -13,7 +13,7 @@
 extern "C" {
 #endif
 
-enum ulmt_status {
+enum ulmt_result {
     ULMT_OK = 0,
     ULMT_ABANDONED = 1,       /* the check gave the function up */
     ULMT_ERROR_ARGUMENT = -1, /* a null function, or a number out of range */
