@@ -11,7 +11,7 @@
 enum { ROUNDS = 5 };
 
 static const char usage[] = "usage: pdes [--end-time T]\n"
-                            "Simulates until T (200), five times with interrupts off and five with them on.";
+                            "Simulates until T (150), five times with interrupts off and five with them on.";
 
 static struct outcome simulate_sequentially(double end_time)
 {
@@ -37,7 +37,7 @@ static struct outcome simulate_sequentially(double end_time)
 int main(int argc, char **argv)
 {
     (void)argc;
-    double end_time = 200;
+    double end_time = 150;
     while (*++argv) {
         if (strcmp(*argv, "--end-time") == 0)
             end_time = parse_real("--end-time", flag_value(&argv), 1, 1e6);

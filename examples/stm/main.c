@@ -16,7 +16,7 @@ enum { ACCOUNTS = 256, OPENING_BALANCE = 1000, READS = 4, KINDS = 4, REVALIDATIO
 static const double load = 0.6;
 
 static const char usage[] = "usage: stm [--transactions N]\n"
-                            "Runs N transactions (2000) in each of four rounds with each feature off and on.";
+                            "Runs N transactions (1200) in each of four rounds with each feature off and on.";
 
 /* A kind's index is its priority, less one. */
 static const struct {
@@ -209,7 +209,7 @@ int main(int argc, char **argv)
 {
     (void)argc;
     restart_with_settings(argv);
-    int count = 2000;
+    int count = 1200;
     while (*++argv) {
         if (strcmp(*argv, "--transactions") == 0)
             count = parse_integer("--transactions", flag_value(&argv), 1, 10000000);

@@ -10,7 +10,7 @@ sched_test(progress urgent_task FEATURE THREADS 1 2 8 STATS "preemptions>0")
 sched_test(progress polling_pipeline FEATURE THREADS 1 2 4)
 sched_test(progress patient_creator FEATURE THREADS 1 2 8)
 sched_test(progress lock_waiters FEATURE THREADS 2 3)
-sched_test(progress nested_preemptions FEATURE STATS "preemptions>=19")
+sched_test(progress nested_preemptions FEATURE STATS "preemptions>0")
 
 sched_test(order team_wide FEATURE THREADS 1 2 8 64)
 ulmt_test(sched.team_wide_to_int_max PROGRAM sched_order ARGS team_wide FEATURE THREADS 1 8

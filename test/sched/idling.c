@@ -3,18 +3,6 @@
 
 static atomic_long worker;
 
-static bool worker_sleeps(void)
-{
-    char text[512];
-    snprintf(text, sizeof text, "/proc/self/task/%ld/stat", (long)worker);
-    FILE *file = fopen(text, "r");
-    CHECK(file && fgets(text, sizeof text, file));
-    fclose(file);
-    const char *name_end = strrchr(text, ')');
-    CHECK(name_end);
-    return name_end[2] == 'S';
-}
-
 static void run_one_task(void)
 {
     atomic_int ran = 0;
@@ -30,7 +18,7 @@ static void see_sleep_and_waking(void)
 {
     for (int round = 0; round < 3; round++) {
         run_one_task();
-        while (!worker_sleeps())
+        while (!thread_sleeps(worker))
             usleep(1000);
     }
 }
@@ -50,7 +38,7 @@ static void see_no_sleep(void)
     run_one_task();
     for (int look = 0; look < 100; look++) {
         usleep(1000);
-        CHECK(!worker_sleeps());
+        CHECK(!thread_sleeps(worker));
     }
 }
 

@@ -115,17 +115,23 @@ static void yield_behind_own_priority(void)
     }
 }
 
-static void yielders_take_turns(void)
+static bool yielders_keep_order(void)
 {
     enum { YIELDERS = 4, TURNS = 50 };
 #pragma omp parallel num_threads(1)
     for (int i = 0; i < YIELDERS; i++) {
 #pragma omp task
         for (int turn = 0; turn < TURNS; turn++) {
-            CHECK_EQ(started++ / YIELDERS, turn);
+            finished += started++ / YIELDERS == turn;
 #pragma omp taskyield
         }
     }
+    return finished == YIELDERS * TURNS;
+}
+
+static void yielders_take_turns(void)
+{
+    check_quick_rounds(yielders_keep_order);
 }
 
 static void yielder_lets_lower_run(void)

@@ -82,6 +82,18 @@ static inline void direct(int workers, void (*script)(void))
     }
 }
 
+static inline bool thread_sleeps(long thread)
+{
+    char text[512];
+    snprintf(text, sizeof text, "/proc/self/task/%ld/stat", thread);
+    FILE *file = fopen(text, "r");
+    CHECK(file && fgets(text, sizeof text, file));
+    fclose(file);
+    const char *name_end = strrchr(text, ')');
+    CHECK(name_end);
+    return name_end[2] == 'S';
+}
+
 // A line of /proc/self/status, such as "VmHWM:", in KiB.
 static inline long process_status(const char *key)
 {

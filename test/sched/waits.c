@@ -104,6 +104,14 @@ static const struct wait {
 };
 static const struct wait *chosen;
 
+static atomic_long holder_thread;
+
+static void hold_and_wait_for_child(void)
+{
+    holder_thread = secret_thread_id();
+    wait_for_child();
+}
+
 static void check_released(void)
 {
     CHECK_EQ(released, 2);
@@ -157,8 +165,10 @@ static void thread_runs_other_work(void)
 static void stage_lending(void)
 {
     static atomic_int bulk;
-    start_waiter(9, wait_for_child);
+    start_waiter(9, hold_and_wait_for_child);
     run_bystander(); // so the waiter is suspended
+    while (holder_thread && !thread_sleeps(holder_thread))
+        usleep(1000);
     for (int i = 0; i < 4; i++) {
 #pragma omp task priority(5)
         {
