@@ -62,7 +62,7 @@ copy_libraries() {
 }
 
 make_initrd() {
-    local programs=("$build"/test/guest/bin/* "$build/examples/kmod_ticks" "$build/libulmt.so.1")
+    local programs=("$build"/test/guest/bin/* "$build"/{examples/kmod_ticks,test/api/api_interruptible,libulmt.so.1})
     rm -rf "$guest"
     mkdir -p "$guest"/{bin,dev,etc,proc,sys,test,tmp}
     cp /bin/busybox "$guest/bin"

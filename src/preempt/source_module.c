@@ -13,8 +13,6 @@
 static int device = -1;
 static atomic_uint worst_clock; // enum ulmt_clock
 
-static const char *const clock_names[] = {[ULMT_CLOCK_CYCLES] = "cycles", [ULMT_CLOCK_SOFTWARE] = "software"};
-
 static long request(unsigned long code, long argument)
 {
     return system_call(SYS_ioctl, device, (long)code, argument, 0);
@@ -103,7 +101,7 @@ static const char *module_name(void)
     if (options.preempt != PREEMPT_IBS)
         return "kmod";
     unsigned clock = load_relaxed(&worst_clock);
-    return clock > ULMT_CLOCK_IBS ? clock_names[clock] : "ibs";
+    return clock == ULMT_CLOCK_CYCLES ? "ibs-on-cycles" : clock == ULMT_CLOCK_SOFTWARE ? "ibs-on-software" : "ibs";
 }
 
 static void check_that_ticks_are_ibs(void)
@@ -114,7 +112,7 @@ static void check_that_ticks_are_ibs(void)
         return;
     store_relaxed(&worst_clock, status.clock);
     SAY_ONCE("ULMT_PREEMPT=ibs: this CPU or kernel has no per-task IBS (Linux 6.12 on AMD has); using the %s clock",
-             clock_names[status.clock]);
+             status.clock == ULMT_CLOCK_CYCLES ? "cycles" : "software");
 }
 
 static int module_attach(struct source_thread *thread)

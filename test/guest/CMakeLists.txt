@@ -1,7 +1,7 @@
 # Programs for the virtual machine of scripts/test-kernel.sh. None of them runs on the host.
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
 add_custom_target(guest_programs)
-add_dependencies(guest_programs ulmt kmod_ticks)
+add_dependencies(guest_programs ulmt kmod_ticks api_interruptible)
 
 foreach(suite requests delivery lifetime)
     ulmt_program(guest_${suite} SOURCES ${suite}.c device.c)

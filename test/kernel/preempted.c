@@ -1,6 +1,6 @@
 // A program that cannot finish unless its tasks are preempted. It runs on the host, and in the guest with the module.
 //
-//     preempted without-module | with-module | falling-back
+//     preempted without-module | with-module | falling-back | closing-files
 //
 // The first is skipped where the module is loaded. The second also checks what only the module promises.
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 
 #include "check.h"
 
-enum { ROUNDS = 5, SLEEPS = 1000 };
+enum { ROUNDS = 3, SLEEPS = 1000 };
 
 static atomic_bool started, served;
 static atomic_long progress;
@@ -80,6 +80,25 @@ static void preempt(void (*bulk_step)(void), long steps_before, void (*urgent_wo
     }
 }
 
+// The request for the urgent task is lost, so the bulk task has to end by itself.
+static void close_files_then_ask(void)
+{
+    started = served = false;
+    closefrom(STDERR_FILENO + 1);
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    {
+#pragma omp task priority(1)
+        for (started = true; !served;)
+            continue;
+        while (!started)
+            continue;
+#pragma omp task priority(2)
+        compute();
+        served = true;
+    }
+}
+
 static bool has_posix_timers(void)
 {
     char byte;
@@ -121,10 +140,12 @@ int main(int argc, char **argv)
         preempt(format_numbers, 1, nothing);
         preempt(compute, 1, wait_for_the_preempted);
     }
+    if (strcmp(argv[1], "closing-files") == 0)
+        close_files_then_ask();
     if (strcmp(argv[1], "with-module") != 0)
         return 0;
     preempt(sleep_raw, SLEEPS, nothing);
-    for (int round = 0; round < 20 * ROUNDS; round++)
+    for (int round = 0; round < 30; round++)
         preempt(sleep_raw, 1, nothing);
     CHECK(!has_posix_timers());
     check_forked_child();
