@@ -83,8 +83,6 @@ static void preempt(void (*bulk_step)(void), long steps_before, void (*urgent_wo
 // The request for the urgent task is lost, so the bulk task has to end by itself.
 static void close_files_then_ask(void)
 {
-    started = served = false;
-    closefrom(STDERR_FILENO + 1);
 #pragma omp parallel num_threads(2)
 #pragma omp master
     {
@@ -93,6 +91,7 @@ static void close_files_then_ask(void)
             continue;
         while (!started)
             continue;
+        closefrom(STDERR_FILENO + 1);
 #pragma omp task priority(2)
         compute();
         served = true;
@@ -135,13 +134,15 @@ int main(int argc, char **argv)
     CHECK_EQ(argc, 2);
     if (strcmp(argv[1], "without-module") == 0 && access("/dev/ulmt", F_OK) == 0)
         return CHECK_SKIPPED;
+    if (strcmp(argv[1], "closing-files") == 0) {
+        close_files_then_ask();
+        return 0;
+    }
     for (int round = 0; round < ROUNDS; round++) {
         preempt(compute, 1, nothing);
         preempt(format_numbers, 1, nothing);
         preempt(compute, 1, wait_for_the_preempted);
     }
-    if (strcmp(argv[1], "closing-files") == 0)
-        close_files_then_ask();
     if (strcmp(argv[1], "with-module") != 0)
         return 0;
     preempt(sleep_raw, SLEEPS, nothing);
