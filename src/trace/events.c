@@ -16,6 +16,15 @@ static struct {
     struct event_chunk *chunks;
 } area;
 
+// Page faults would be a third of the cost of recording. A short recording is spared the pause for a huge page.
+static void prefer_huge_pages(void)
+{
+    size_t small = 2 * (size_t)CHUNKS_PER_MIB;
+    if (area.capacity > small)
+        system_call(SYS_madvise, (long)&area.chunks[small], (long)((area.capacity - small) * CHUNK_SIZE), MADV_HUGEPAGE,
+                    0);
+}
+
 void events_start(void)
 {
     if (area.chunks)
@@ -30,6 +39,7 @@ void events_start(void)
         area.capacity = 0;
         store_relaxed(&area.taken, 1);
     }
+    prefer_huge_pages();
 }
 
 bool events_truncated(void)

@@ -70,6 +70,7 @@ ALWAYS_INLINE void events_add(struct event_log *log, struct event event)
         return;
     uint32_t count = load_relaxed(&log->chunk->count);
     log->chunk->events[count] = event;
+    __builtin_prefetch((char *)&log->chunk->events[count] + 2 * CACHE_LINE, 1);
     store_release(&log->chunk->count, count + 1); // pairs with events_next
 }
 

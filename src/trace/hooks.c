@@ -95,22 +95,28 @@ void trace_task_ready(struct recorder *recorder, struct task_trace *task)
 COLD static struct timings *map_timings(struct recorder *recorder, unsigned row)
 {
     struct timings *timings = pages_map(sizeof *timings);
-    store_release(&recorder->timings[row], timings); // pairs with totals_timings
+    store_release(&recorder->timings[row], timings); // pairs with add_timings in totals.c
     return timings;
+}
+
+ALWAYS_INLINE void add_to_row(struct recorder *recorder, unsigned row, enum measure kind, uint64_t ticks)
+{
+    struct timings *timings = load_relaxed(&recorder->timings[row]);
+    if (unlikely(!timings))
+        timings = map_timings(recorder, row);
+    if (unlikely(!timings))
+        return;
+    tally_add(&timings->of[kind].counts[histogram_bucket(ticks)], 1);
+    if (kind == MEASURE_RUN)
+        tally_add(&timings->total_run, ticks);
 }
 
 ALWAYS_INLINE void measure(struct recorder *recorder, const struct task_trace *task, enum measure kind, uint64_t ticks)
 {
-    unsigned bucket = histogram_bucket(ticks);
-    unsigned rows[] = {task->construct_row, CONSTRUCT_ROWS + task->priority_row};
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct timings *timings = load_relaxed(&recorder->timings[rows[i]]);
-        if (unlikely(!timings) && !(timings = map_timings(recorder, rows[i])))
-            continue;
-        tally_add(&timings->of[kind].counts[bucket], 1);
-        if (kind == MEASURE_RUN)
-            tally_add(&timings->total_run, ticks);
-    }
+    bool is_plain = task->priority_row == PRIORITY_ZERO_ROW;
+    add_to_row(recorder, (is_plain ? PLAIN_TIMINGS : URGENT_TIMINGS) + task->construct_row, kind, ticks);
+    if (!is_plain)
+        add_to_row(recorder, PRIORITY_TIMINGS + task->priority_row, kind, ticks);
 }
 
 void trace_task_started(struct recorder *recorder, struct task_trace *task)

@@ -26,8 +26,15 @@ struct counts {
     tally refusals[REFUSAL_KINDS];
 };
 
-// Timings are mapped when a row is first used. Constructs come first, then priorities.
-enum { TIMING_ROWS = CONSTRUCT_ROWS + PRIORITY_ROWS };
+// Timings are mapped when a row is first used. A task without a priority, the common kind, adds to one row only: that
+// of its construct among the plain rows. Any other adds to its construct's among the urgent rows, and to its
+// priority's.
+enum {
+    PLAIN_TIMINGS = 0,
+    URGENT_TIMINGS = CONSTRUCT_ROWS,
+    PRIORITY_TIMINGS = 2 * CONSTRUCT_ROWS,
+    TIMING_ROWS = PRIORITY_TIMINGS + PRIORITY_ROWS,
+};
 
 struct recorder {
     _Atomic enum activity activity;

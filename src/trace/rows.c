@@ -12,7 +12,8 @@ enum { MOST_PROBES = 32, LONGEST_NAME = 2048 };
 static const char overflow_name[] = "(others)";
 
 // Hash tables that only grow; a row is the slot of its key, and 0 is no key.
-static _Atomic uintptr_t construct_keys[CONSTRUCT_ROWS], priority_keys[PRIORITY_ROWS], lock_keys[LOCK_ROWS];
+static _Atomic uintptr_t construct_keys[CONSTRUCT_ROWS], lock_keys[LOCK_ROWS];
+static _Atomic uintptr_t priority_keys[PRIORITY_ROWS] = {[PRIORITY_ZERO_ROW] = 1};
 
 // Noted at first sight, since a plug-in may be gone by the time that names are wanted.
 static _Atomic(struct place *) construct_places[CONSTRUCT_ROWS];
@@ -54,7 +55,8 @@ uint16_t construct_row(void (*function)(void *))
 uint16_t priority_row(int priority)
 {
     bool added = false;
-    return find_row(priority_keys, PRIORITY_ROWS, (uintptr_t)(unsigned)priority + 1, &added);
+    uintptr_t key = (uintptr_t)(unsigned)priority + 1;
+    return priority ? find_row(priority_keys, PRIORITY_ROWS, key, &added) : PRIORITY_ZERO_ROW;
 }
 
 uint16_t lock_row(const void *lock)

@@ -4,7 +4,7 @@
 
 #include "base/compiler.h"
 
-enum { OVERFLOW_ROW = 0, CONSTRUCT_ROWS = 4096, PRIORITY_ROWS = 512, LOCK_ROWS = 512 };
+enum { OVERFLOW_ROW = 0, PRIORITY_ZERO_ROW = 1, CONSTRUCT_ROWS = 4096, PRIORITY_ROWS = 512, LOCK_ROWS = 512 };
 
 uint16_t construct_row(void (*function)(void *));
 uint16_t priority_row(int priority);

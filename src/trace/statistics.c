@@ -55,29 +55,32 @@ static void begin_item(struct output *output, int *items)
     put(output, "%s\n    {", (*items)++ ? "," : "");
 }
 
-static void put_row_key(struct output *output, unsigned row)
+static void put_construct_key(struct output *output, unsigned row)
 {
-    if (row < CONSTRUCT_ROWS) {
-        put(output, "\"name\": ");
-        put_json_string(output, construct_name(row));
-    } else if (row - CONSTRUCT_ROWS == OVERFLOW_ROW) {
-        put(output, "\"priority\": null");
-    } else {
-        put(output, "\"priority\": %d", priority_of_row(row - CONSTRUCT_ROWS));
-    }
+    put(output, "\"name\": ");
+    put_json_string(output, construct_name(row));
 }
 
-static void put_timings(struct output *output, const char *name, unsigned first_row, unsigned rows)
+static void put_priority_key(struct output *output, unsigned row)
+{
+    if (row == OVERFLOW_ROW)
+        put(output, "\"priority\": null");
+    else
+        put(output, "\"priority\": %d", priority_of_row(row));
+}
+
+static void put_timings(struct output *output, const char *name, unsigned rows,
+                        bool (*total)(unsigned, struct timings *), void (*put_key)(struct output *, unsigned))
 {
     static const char *const keys[MEASURE_KINDS] = {"start_delay_ns", "run_ns", "response_ns"};
     static struct timings sum; // too large for a small stack
     int items = 0;
     put(output, "  \"%s\": [", name);
-    for (unsigned row = first_row; row < first_row + rows; row++) {
-        if (!totals_timings(row, &sum))
+    for (unsigned row = 0; row < rows; row++) {
+        if (!total(row, &sum))
             continue;
         begin_item(output, &items);
-        put_row_key(output, row);
+        put_key(output, row);
         put(output, ", \"count\": %lu, \"total_run_ns\": %lu", histogram_count(&sum.of[MEASURE_START_DELAY]),
             nanoseconds(sum.total_run));
         for (int kind = 0; kind < MEASURE_KINDS; kind++)
@@ -135,8 +138,8 @@ void write_statistics(struct output *output)
 {
     put_heading(output);
     put_counts(output);
-    put_timings(output, "constructs", 0, CONSTRUCT_ROWS);
-    put_timings(output, "priorities", CONSTRUCT_ROWS, PRIORITY_ROWS);
+    put_timings(output, "constructs", CONSTRUCT_ROWS, totals_construct, put_construct_key);
+    put_timings(output, "priorities", PRIORITY_ROWS, totals_priority, put_priority_key);
     put_locks(output);
     put_threads(output);
     put(output, "}\n");

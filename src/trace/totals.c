@@ -48,9 +48,9 @@ void totals_counts(struct counts *sum)
         add_counts(sum, &recorder->counts);
 }
 
-bool totals_timings(unsigned row, struct timings *sum)
+// The first find clears the sum. Returns whether there has been one.
+static bool add_timings(unsigned row, struct timings *sum, bool found)
 {
-    bool found = false;
     FOR_EACH_RECORDER (recorder) {
         const struct timings *part = load_acquire(&recorder->timings[row]); // pairs with map_timings
         if (!part)
@@ -62,6 +62,19 @@ bool totals_timings(unsigned row, struct timings *sum)
         for (int kind = 0; kind < MEASURE_KINDS; kind++)
             histogram_merge(&sum->of[kind], &part->of[kind]);
     }
+    return found;
+}
+
+bool totals_construct(unsigned row, struct timings *sum)
+{
+    return add_timings(URGENT_TIMINGS + row, sum, add_timings(PLAIN_TIMINGS + row, sum, false));
+}
+
+bool totals_priority(unsigned row, struct timings *sum)
+{
+    bool found = add_timings(PRIORITY_TIMINGS + row, sum, false);
+    for (unsigned construct = 0; row == PRIORITY_ZERO_ROW && construct < CONSTRUCT_ROWS; construct++)
+        found = add_timings(PLAIN_TIMINGS + construct, sum, found);
     return found;
 }
 

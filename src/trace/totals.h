@@ -8,8 +8,9 @@ extern HIDDEN const char *const refusal_keys[REFUSAL_KINDS];
 extern HIDDEN const char *const stop_keys[STOP_KINDS + 1]; // the last is for a task's end
 
 void totals_counts(struct counts *sum);
-// Returns false, and leaves `sum` alone, if no task of that row has started.
-bool totals_timings(unsigned row, struct timings *sum);
+// These return false, and leave `sum` alone, if no task of that row has started.
+bool totals_construct(unsigned row, struct timings *sum);
+bool totals_priority(unsigned row, struct timings *sum);
 void totals_lock(unsigned row, struct lock_waits *sum);
 
 // These are in nanoseconds, and include the activities under way.

@@ -71,6 +71,7 @@ class Graphs(Recording):
                 self.assertTrue(all(name.startswith("fibonacci._omp_fn.") for name in self.constructs()))
                 self.assertEqual(sum(thread["tasks"] for thread in self.stats["threads"]), self.stats["tasks"])
                 self.assertEqual(len(self.stats["threads"]), threads)
+                self.assertEqual([(row["priority"], row["count"]) for row in self.stats["priorities"]], [(0, 464)])
                 finished = Counter(e["cat"] for e in self.events("X") if e["args"]["end"] == "finished")
                 self.assertEqual(finished, {"task": self.stats["tasks"], "implicit": threads})
                 children = Counter(parent for parent, _ in self.edges("parent"))
