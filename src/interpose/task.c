@@ -55,12 +55,20 @@ static NEVER_INLINE void create_any_task(void (*body)(void *), void *data, void 
     task_submit(this_member(), task, may_defer);
 }
 
+static NEVER_INLINE void run_plain_task(void (*body)(void *), void *data, struct member *member, unsigned flags)
+{
+    if (!creation_is_cancelled(member))
+        task_run_plain(member, body, data, creation_flags(member, flags, false));
+}
+
 EXPORTED void GOMP_task(void (*body)(void *), void *data, void (*copy)(void *, void *), long size, long alignment,
                         bool may_defer, unsigned flags, void **depend, int priority, void **event)
 {
     struct member *member = this_member();
-    if (unlikely(!member || copy || !may_defer || (flags & ~PLAIN_FLAGS) || tasks_are_included(member)))
+    if (unlikely(!member || copy || (flags & ~PLAIN_FLAGS)))
         return create_any_task(body, data, copy, size, alignment, may_defer, flags, depend, priority, event);
+    if (!may_defer || tasks_are_included(member))
+        return run_plain_task(body, data, member, flags);
     struct task *task = task_new(member, body, (size_t)size, (size_t)alignment, flags & ~GOMP_MERGEABLE, 0, 0);
     copy_data(task->data, data, (size_t)size);
     task_defer(member, task);

@@ -122,9 +122,12 @@ ALWAYS_INLINE struct task *pop_own_child(struct member *member, struct task *tas
 NEVER_INLINE static void wait_for_children(struct member *member)
 {
     struct task *task = member->task;
-    for (struct task *child;
-         unlikely(tracing) && task_incomplete_children(task) && (child = pop_own_child(member, task, ATTEND_TRACING));)
-        member = task_run_inline(member, child);
+    enum { INLINE_ATTENDS = ATTEND_TRACING | ATTEND_CANCELLATION };
+    for (struct task *child; unlikely(member_attends(member, INLINE_ATTENDS)) && task_incomplete_children(task) &&
+                             (child = pop_own_child(member, task, INLINE_ATTENDS));) {
+        bool is_plain = !tracing && !task_is_cancelled(member, child);
+        member = is_plain ? task_run_own_child(member, task, child) : task_run_inline(member, child);
+    }
     if (task_incomplete_children(task)) {
         struct join join = {{has_no_children, return_credit, .cause = STOP_TASKWAIT}, {is_child}, .waiter = NULL};
         wait_for_join(member, &join, &task->lends);

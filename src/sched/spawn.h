@@ -4,6 +4,7 @@
 
 #include "sched/announce.h"
 #include "sched/join.h"
+#include "sched/run.h"
 #include "sched/worker.h"
 
 struct task *task_new_in_general(struct member *member, void (*body)(void *), size_t size, size_t alignment,
@@ -49,8 +50,9 @@ ALWAYS_INLINE void task_defer(struct member *member, struct task *task)
 {
     struct task *parent = task->parent;
     struct team *team = member->team;
-    unsigned reasons = load_relaxed(&member->attention) | (unsigned)load_relaxed(&team->loans) |
-                       (unsigned)task->priority | (task_flags(task) & TASK_DEPENDS);
+    unsigned reasons = (load_relaxed(&member->attention) & ~ATTEND_CANCELLATION) |
+                       (unsigned)load_relaxed(&team->loans) | (unsigned)task->priority |
+                       (task_flags(task) & TASK_DEPENDS);
     if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent))) {
         task_defer_in_general(member, task);
         return;
@@ -61,6 +63,22 @@ ALWAYS_INLINE void task_defer(struct member *member, struct task *task)
 
 // Waits for its dependences, runs it, and waits for its event. With a null body it only waits.
 void task_run_undeferred(struct member *member, struct task *task);
+
+// Makes and runs an undeferred task that is not cancelled and has no priority, dependence or event. Programs that cut
+// their recursion off with `if` or `final` run far more of these than of any other kind.
+ALWAYS_INLINE void task_run_plain(struct member *member, void (*body)(void *), void *data, unsigned flags)
+{
+    struct task *parent = member->task;
+    struct task *task = task_new(member, body, 0, 1, flags | TASK_UNDEFERRED, 0, 0);
+    task->data = data;
+    unsigned reasons = load_relaxed(&member->attention) & ~(ATTEND_CANCELLATION | ATTEND_FIRST_TASK);
+    if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent))) {
+        task_run_undeferred(member, task);
+        return;
+    }
+    parent->credit--;
+    task_run_own_child(member, parent, task);
+}
 
 // A child of a final task, or any task outside a region, must be undeferred.
 static inline bool tasks_are_included(const struct member *member)
