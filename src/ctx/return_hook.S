@@ -18,9 +18,9 @@ LABEL(return_hook_stubs)
     .cfi_def_cfa %rsp, 1
     // rsp = top - 1. (DW_CFA_val_expression, rsp, 2 bytes: lit1, minus)
     .cfi_escape 0x16, 7, 2, 0x31, 0x1c
-    // The return address: p = (rip & -16) + 8, then *(p + *p).
-    // (DW_CFA_val_expression, rip, 11 bytes: breg16 0, const1s -16, and, plus_uconst 8, dup, deref, plus, deref)
-    .cfi_escape 0x16, 16, 11, 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 8, 0x12, 0x06, 0x22, 0x06
+    // The return address is *(p + *p), with p = (rip & -16) + 8. Valgrind does not know DW_OP_dup.
+#define P 0x80, 0, 0x09, 0xf0, 0x1a, 0x23, 8 // breg16 0, const1s -16, and, plus_uconst 8
+    .cfi_escape 0x16, 16, 17, P, P, 0x06, 0x22, 0x06 // DW_CFA_val_expression, rip, 17 bytes: p, p, deref, plus, deref
     .set offset, 0
     .rept RETURN_HOOK_COUNT
     nop

@@ -30,7 +30,10 @@ static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *s
         bind_running_task(REFUSAL_THREAD_QUERY);
     signals_reveal_mask();
     int result = real(how, set, old);
-    preempt_mask_changed();
+    if (set)
+        preempt_mask_changed();
+    else
+        signals_review_mask();
     return result;
 }
 

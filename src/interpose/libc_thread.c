@@ -10,27 +10,29 @@
 #include <locale.h>
 #include <netdb.h>
 #include <pthread.h>
+#include <string.h>
 #include <threads.h>
 #include <unistd.h>
 
-static void note_query(const void *caller)
+static void note_query(const void *caller, bool is_for_key)
 {
     enum object_kind kind = preempt_caller_kind(caller);
     if (kind == OBJECT_PROGRAM)
         bind_running_task(REFUSAL_THREAD_QUERY);
-    else if (kind == OBJECT_FORTRAN) // random_number has a generator for each thread
+    else if (kind == OBJECT_FORTRAN && is_for_key) // random_number has a generator for each thread
         bind_running_task(REFUSAL_TLS);
 }
 
 #define THREAD_QUERY(type, name, parameters, arguments)                                                                \
-    WRAP(type, name, parameters, arguments, (note_query(CALLER), REAL(name) arguments))
+    WRAP(type, name, parameters, arguments,                                                                            \
+         (note_query(CALLER, strcmp(#name, "pthread_getspecific") == 0), REAL(name) arguments))
 #include "preempt/thread_queries.def"
 
 // pthread_cleanup_push in C: the thread has a list of these.
 EXPORTED void __pthread_register_cancel(__pthread_unwind_buf_t *buffer)
 {
     if (IS_WATCHED())
-        note_query(CALLER);
+        note_query(CALLER, false);
     REAL(__pthread_register_cancel)(buffer);
 }
 

@@ -100,9 +100,10 @@ static enum object_kind kind_of_function(const struct object *object, struct fun
     return object->kind;
 }
 
-static struct code look_up(uintptr_t address)
+NEVER_INLINE static struct code look_up(uintptr_t address)
 {
-    const struct object *object = object_at(address);
+    struct object spare;
+    const struct object *object = object_at(address, &spare);
     if (!object)
         return (struct code){.kind = OBJECT_UNKNOWN};
     struct function_range range = {0};

@@ -157,6 +157,7 @@ static void on_signal(int number, siginfo_t *info, void *context)
     }
     if (!self)
         return;
+    store_relaxed(&self->is_deaf, false); // a handler's end lifts the block that was set inside it
     if (purpose == SIGNAL_HEARTBEAT)
         self->is_requested = true;
     if (atomic_exchange(&self->has_program_signal, false)) {
@@ -229,6 +230,7 @@ struct target *preempt_attach(struct recorder *recorder)
 {
     struct target *self = target_claim(recorder);
     overflow_watch_thread();
+    signals_inherit_mask();
     preempt_mask_changed();
     // A thread can only attach itself to the module. One that has not is reached by a plain signal, once.
     if ((is_armed || options.preempt == PREEMPT_KMOD || options.preempt == PREEMPT_IBS) && shut_own_target())
@@ -244,8 +246,7 @@ void preempt_detach(struct target *target)
 
 void preempt_mask_changed(void)
 {
-    if (options.preempt != PREEMPT_OFF)
-        this_target()->is_deaf = signals_review_mask();
+    this_target()->is_deaf = signals_review_mask();
 }
 
 void preempt_request(struct target *target)

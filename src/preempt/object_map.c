@@ -24,27 +24,6 @@ static bool misses_tls_calls;
     name < objects + load_acquire(&object_count);                                                                      \
     name++
 
-// Objects also go without a call of dlclose: when a dlopen fails, and when libc unloads its own.
-static bool is_still_loaded(const struct object *object, uintptr_t address)
-{
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
-    struct dl_find_object found;
-    return _dl_find_object((void *)address, &found) == 0 && found.dlfo_eh_frame == object->frame_index;
-#else
-    (void)address;
-    return !strstr(object->path, "/gconv/");
-#endif
-}
-
-const struct object *object_at(uintptr_t address)
-{
-    // The acquire pairs with the release in add_object.
-    for (EACH_OBJECT(object))
-        if (address < load_acquire(&object->end) && address >= object->start && is_still_loaded(object, address))
-            return object;
-    return NULL;
-}
-
 static enum tls_use tls_in_relocations(struct dynamic dynamic, long table_tag, long size_tag, size_t skipped)
 {
     const Elf64_Rela *table = dynamic_table(dynamic, table_tag);
@@ -81,10 +60,9 @@ static const void *segment_address(const struct dl_phdr_info *info, unsigned typ
     return header ? (const void *)(info->dlpi_addr + header->p_vaddr) : NULL;
 }
 
-static void classify(struct object *object, const struct dl_phdr_info *info)
+// From its path and its dynamic section. Safe in a handler.
+static void classify(struct object *object, bool is_executable)
 {
-    bool is_executable = object == objects;
-    object->path = is_executable ? (const char *)getauxval(AT_EXECFN) : info->dlpi_name;
     object->is_trusted = object_is_trusted(object->path, options.trust) ||
                          (is_executable && object_is_trusted(program_invocation_name, options.trust));
     object->kind = object_kind_by_name(object->path);
@@ -94,12 +72,43 @@ static void classify(struct object *object, const struct dl_phdr_info *info)
         object->kind = dynamic_defines(object->dynamic, "PyGILState_Ensure") ? OBJECT_CANDID : OBJECT_PROGRAM;
     else if (object->kind == OBJECT_PROGRAM && dynamic_defines(object->dynamic, "malloc"))
         object->kind = OBJECT_SYSTEM;
-    object->tls = TLS_NONE;
-    if (object->kind == OBJECT_PROGRAM)
-        object->tls = is_executable && segment(info, PT_TLS) ? TLS_UNSEEN : tls_of(object->dynamic);
-    if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version"))
-        libc = object;
+    object->tls = object->kind == OBJECT_PROGRAM ? tls_of(object->dynamic) : TLS_NONE;
 }
+
+static const struct object *record_at(uintptr_t address)
+{
+    // The acquire pairs with the release in add_object.
+    for (EACH_OBJECT(object))
+        if (address < load_acquire(&object->end) && address >= object->start)
+            return object;
+    return NULL;
+}
+
+#ifdef DLFO_STRUCT_HAS_EH_DBASE
+// From glibc 2.35 the loader answers without a lock. So we notice objects that have come since the last refresh, and
+// those that went without a call of dlclose: when a dlopen fails, and when libc unloads its own.
+const struct object *object_at(uintptr_t address, struct object *spare)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return NULL;
+    const struct object *object = record_at(address);
+    if (object && object->frame_index == found.dlfo_eh_frame)
+        return object;
+    const struct link_map *map = found.dlfo_link_map;
+    *spare =
+        (struct object){.frame_index = found.dlfo_eh_frame, .path = map->l_name, .dynamic = {map->l_addr, map->l_ld}};
+    classify(spare, false);
+    return spare;
+}
+#else
+const struct object *object_at(uintptr_t address, struct object *spare)
+{
+    (void)spare;
+    const struct object *object = record_at(address);
+    return object && !strstr(object->path, "/gconv/") ? object : NULL; // libc unloads these without dlclose
+}
+#endif
 
 static struct object *free_record(void)
 {
@@ -127,7 +136,13 @@ static void add_object(const struct dl_phdr_info *info)
     object->frame_index = segment_address(info, PT_GNU_EH_FRAME);
     object->dynamic = (struct dynamic){info->dlpi_addr, segment_address(info, PT_DYNAMIC)};
     object->is_loaded = true;
-    classify(object, info);
+    bool is_executable = object == objects;
+    object->path = is_executable ? (const char *)getauxval(AT_EXECFN) : info->dlpi_name;
+    classify(object, is_executable);
+    if (is_executable && object->kind == OBJECT_PROGRAM && segment(info, PT_TLS))
+        object->tls = TLS_UNSEEN;
+    if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version"))
+        libc = object;
     store_release(&object->end, end);
 }
 

@@ -19,8 +19,9 @@ struct object {
 // Catches up with the loader, and calls `changed` if there was anything new. Not in a handler.
 void object_map_refresh(void (*changed)(void));
 bool object_map_exists(void);
-// Null if no object that we know of holds the address. Safe in a handler, for an address that this thread runs.
-const struct object *object_at(uintptr_t address);
+// Null if no object holds the address; one that has no record yet is described in `spare`. Safe in a handler, for an
+// address that this thread runs.
+const struct object *object_at(uintptr_t address, struct object *spare);
 // An untrusted object that the program may call, and whose use of thread-local storage is at least this; or null.
 const struct object *object_with_tls(enum tls_use use);
 // libc comes before us in the lookup order, so our wrappers see nothing.

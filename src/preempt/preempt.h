@@ -48,6 +48,8 @@ void preempt_detach(struct target *target);
 // The next three arm preemption if need be, and do nothing if it is off.
 // From any thread. The target's hooks run soon after the call; a thread in a blocking call is left alone until it ends.
 void preempt_request(struct target *target);
+// Whether the target is in such a call just now.
+bool preempt_is_blocking(const struct target *target);
 // Interrupts the calling thread at the deadline, or at an earlier one that is still set.
 void preempt_alarm(uint64_t deadline);
 // The same from the hook `is_wanted`, once an alarm has been set before.

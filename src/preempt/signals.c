@@ -21,6 +21,7 @@ static struct shared_signal shared[2];
 static struct spinlock lock; // taken with all signals blocked
 static atomic_long process;  // a child of vfork shares our memory but not our handlers
 static _Thread_local bool hides_block;
+static atomic_bool some_thread_hides_block;
 
 uint64_t signals_change_mask(int how, uint64_t mask)
 {
@@ -172,14 +173,21 @@ void signals_reveal_mask(void)
     hides_block = false;
 }
 
+void signals_inherit_mask(void)
+{
+    hides_block = some_thread_hides_block;
+    signals_reveal_mask();
+}
+
 bool signals_review_mask(void)
 {
     uint64_t mask = signals_change_mask(SIG_BLOCK, 0);
-    if (!(mask & signal_bit(options.signal)))
+    if (options.preempt == PREEMPT_OFF || !(mask & signal_bit(options.signal)))
         return false;
     if (!is_blanket(mask) || signals_program_handles(options.signal))
         return true;
     hides_block = true;
+    some_thread_hides_block = true;
     signals_change_mask(SIG_UNBLOCK, signal_bit(options.signal));
     return false;
 }

@@ -25,6 +25,8 @@ void signals_forward(int number, siginfo_t *info, ucontext_t *context);
 void signals_reveal_mask(void);
 // Returns whether our signal is still blocked.
 bool signals_review_mask(void);
+// In place of the first, on a new thread: its creator may have had ours left out.
+void signals_inherit_mask(void);
 
 // The kernel's masks are one word.
 static inline uint64_t signal_bit(int number)

@@ -11,7 +11,7 @@ void sources_open(void);
 const char *sources_name(void);
 // Attaches the calling thread to it, unless that has been done. In the handler, or while shut.
 void sources_join(struct target *self);
-// Whether the signal may be one of the module's. They carry no mark, and look like those for urgent data on a socket.
+// Whether a signal without our mark is ours all the same.
 bool sources_may_have_sent(const struct target *self, const siginfo_t *info);
 
 // The kernel has refused the thread a timer. Safe in a handler.

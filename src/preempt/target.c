@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "preempt/signals.h"
 #include "preempt/source_signal.h"
 #include "preempt/sources.h"
 
@@ -155,6 +156,11 @@ void target_open(struct target *self)
     }
 }
 
+bool preempt_is_blocking(const struct target *target)
+{
+    return load_relaxed(&target->gate) & GATE_BLOCKING;
+}
+
 void preempt_blocking_begin(void)
 {
     struct target *self = this_target();
@@ -179,6 +185,6 @@ void preempt_blocking_end(void)
     // Ticks start afresh after each call, and a run of short calls would never see one.
     uint64_t due = self->is_ticking ? earlier_of(self->alarm_due, self->retry_due) : NEVER;
     if (self->is_requested || self->has_program_signal || (due != NEVER && due <= clock_now()))
-        self->has_missed = !self->is_deaf;
+        self->has_missed = !self->is_deaf || !(signals_change_mask(SIG_BLOCK, 0) & signal_bit(options.signal));
     target_open(self);
 }

@@ -101,6 +101,12 @@ static void interrupt(struct member *victim, unsigned notes)
         preempt_alarm(clock_now() + OWN_TASK_GRACE);
 }
 
+// It takes its interrupt when the call ends, which may be never.
+static bool is_in_blocking_call(struct member *member)
+{
+    return member != this_member() && !atomic_load(&member->is_idle) && preempt_is_blocking(member->worker->target);
+}
+
 struct survey {
     struct member *least, *least_bound;
     int least_urgency, floor;
@@ -136,11 +142,12 @@ static void find_victim(struct team *team, struct member *sender, int urgency)
     }
     struct survey survey = survey_members(team, first, urgency);
     // Raising what it runs claims the victim, so that the next urgent task goes to another.
-    while (survey.least && !atomic_compare_exchange_strong(&survey.least->runs, &survey.least_urgency, urgency))
-        survey = survey_members(team, first, urgency);
-    if (survey.least) {
+    for (; survey.least; survey = survey_members(team, first, urgency)) {
+        if (!atomic_compare_exchange_strong(&survey.least->runs, &survey.least_urgency, urgency))
+            continue;
         interrupt(survey.least, ATTEND_FORWARD);
-        return;
+        if (!is_in_blocking_call(survey.least))
+            return;
     }
     if (survey.least_bound)
         report_refusal(load_relaxed(&survey.least_bound->refuses), load_relaxed(&survey.least_bound->bound_body));

@@ -1,0 +1,89 @@
+"""Build the library without each guard in turn, and check that the guard's test fails.
+
+Usage: remove_guards.py BUILD_DIRECTORY [GUARD]...
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from guards import GUARDS, Guard
+
+ROOT = Path(__file__).resolve().parents[2]
+PATIENCE_FOR_HANGS = 2  # seconds; a busy machine can only make such a test fail, which is the verdict we want
+
+
+def output(*command: str | Path) -> str:
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode:
+        sys.exit(f"{result.stdout}{result.stderr}failed: {' '.join(map(str, command))}")
+    return result.stdout
+
+
+def build(directory: Path, *targets: str) -> None:
+    output("cmake", "--build", directory, "--parallel", str(os.cpu_count() or 1), "--target", *targets)
+
+
+def test_commands(directory: Path) -> dict[str, list[str]]:
+    build(directory, "storm_programs")
+    listing = json.loads(output("ctest", "--test-dir", directory / "test/storm", "--show-only=json-v1"))
+    return {test["name"]: test.get("command", []) for test in listing["tests"]}
+
+
+def copy_tree(copy: Path) -> None:
+    for directory in ("cmake", "include", "kernel", "man", "src"):
+        shutil.copytree(ROOT / directory, copy / directory)
+    for file in ("CMakeLists.txt", "LICENSE"):
+        shutil.copy(ROOT / file, copy)
+    output("cmake", "-S", copy, "-B", copy / "build", "-DCMAKE_C_FLAGS=-O1 -w", "-DCMAKE_BUILD_TYPE=None")
+
+
+def passes(command: list[str], copy: Path, hangs: bool = False) -> bool:
+    build(copy / "build", "ulmt")
+    if hangs:
+        command = [f"--timeout={PATIENCE_FOR_HANGS}" if word.startswith("--timeout=") else word for word in command]
+    environment = os.environ | {"TEST_SUBSTITUTE_LIBRARY": str(copy / "build/libulmt.so")}
+    return subprocess.run(command, env=environment, capture_output=True, check=False).returncode == 0
+
+
+def fault_of(guard: Guard, command: list[str], copy: Path) -> str | None:
+    file = copy / "src" / guard.file
+    whole = file.read_text()
+    without, count = re.subn(guard.pattern, guard.replacement, whole)
+    if not count:
+        return f"src/{guard.file} no longer has {guard.pattern!r}; mend test/storm/guards.py"
+    file.write_text(without)
+    try:
+        return f"storm.{guard.test} passes without it" if passes(command, copy, guard.hangs) else None
+    finally:
+        file.write_text(whole)
+
+
+def main(directory: Path, names: list[str]) -> int:
+    if unknown := set(names) - {guard.name for guard in GUARDS}:
+        sys.exit(f"no such guard: {', '.join(sorted(unknown))}")
+    commands = test_commands(directory)
+    failures = 0
+    with tempfile.TemporaryDirectory(prefix="ulmt-guards-") as scratch:
+        copy = Path(scratch)
+        copy_tree(copy)
+        if not passes(commands["storm.bound.every_lock.t2"], copy):
+            sys.exit("the copy fails a test with all its guards in place")
+        for guard in GUARDS:
+            if names and guard.name not in names:
+                continue
+            fault = fault_of(guard, commands[f"storm.{guard.test}.t2"], copy)
+            print(f"{guard.name}: {'FAILED: ' + fault if fault else 'its test fails without it'}", flush=True)
+            failures += fault is not None
+    return 1 if failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]).resolve(), sys.argv[2:]))
