@@ -130,7 +130,7 @@ storm_test(asan "registers;modes;malloc;memcpy;longjmp;odd_frames" AS c FEATURE 
 storm_program(asan_cxx cxx.cpp FLAGS ${asan_flags})
 storm_test(asan_cxx "in_flight;throwing;static;condition" AS cxx FEATURE NOT_STDERR . ENV STORM_FEW=1)
 set(tool_options TIMEOUT 300 NO_SANITIZERS "the tool does not work with them")
-ulmt_script_test(storm.valgrind COMMAND under_tool.sh valgrind $<TARGET_FILE:storm_anywhere> odd_frames malloc fprintf
+ulmt_script_test(storm.valgrind COMMAND under_tool.sh valgrind $<TARGET_FILE:storm_anywhere> odd_frames results
                  ${tool_options})
 ulmt_script_test(storm.gdb COMMAND under_tool.sh gdb $<TARGET_FILE:storm_anywhere> on_return malloc ${tool_options})
 
