@@ -4,6 +4,7 @@
 // pthread_once and call_once need no wrappers. Their own frames are on the stack while the callback runs.
 #include "interpose/libc_slices.h"
 #include "sched/binding.h"
+#include "sched/nested_locks.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -28,14 +29,52 @@ static int count_if_released(int result)
     return result;
 }
 
+// Whether a lock, while it is held, tells its owner by the thread. Members of nested teams share threads.
+static bool mutex_knows_owner(const void *mutex)
+{
+    int kind = __atomic_load_n(&((const pthread_mutex_t *)mutex)->__data.__kind, __ATOMIC_RELAXED);
+    return kind & (PTHREAD_MUTEX_RECURSIVE | PTHREAD_MUTEX_ERRORCHECK);
+}
+
+static bool rwlock_knows_owner(const void *lock)
+{
+    return __atomic_load_n(&((const pthread_rwlock_t *)lock)->__data.__cur_writer, __ATOMIC_RELAXED);
+}
+
+static bool spin_knows_owner(const volatile void *lock)
+{
+    (void)lock;
+    return false;
+}
+
+#define KNOWS_OWNER(lock)                                                                                              \
+    _Generic(lock, pthread_rwlock_t *                                                                                  \
+             : rwlock_knows_owner, pthread_spinlock_t *                                                                \
+             : spin_knows_owner, default                                                                               \
+             : mutex_knows_owner)(lock)
+#define IS_HELD_NEARBY(lock) (unlikely(KNOWS_OWNER(lock)) && lock_is_with_other_strand((const void *)(lock)))
+#define RESULT_FOR(lock, posix, c11) _Generic(lock, mtx_t * : (c11), default : (posix))
+
+#define NOTE_IF_TAKEN(lock, result)                                                                                    \
+    __extension__({                                                                                                    \
+        int result_ = count_if_taken(result);                                                                          \
+        if (result_ == 0 && unlikely(KNOWS_OWNER(lock)))                                                               \
+            strand_note_lock((const void *)(lock));                                                                    \
+        result_;                                                                                                       \
+    })
+
+// The lock may be gone as soon as it is released.
+#define RELEASE(name, lock)                                                                                            \
+    (KNOWS_OWNER(lock) ? strand_forget_lock((const void *)(lock)) : (void)0, count_if_released(REAL(name)(lock)))
+
 // EBUSY if the real call must still be made.
 #define TRY_IN_SLICES(try_lock, clock_lock, lock, due)                                                                 \
     __extension__({                                                                                                    \
-        int taken_ = REAL(try_lock)(lock);                                                                             \
+        int taken_ = IS_HELD_NEARBY(lock) ? EBUSY : REAL(try_lock)(lock);                                              \
         for (struct slices slices_ = {.deadline = (due), .reason = BLOCKED_FOR_A_WHILE};                               \
              taken_ == EBUSY && next_slice(&slices_);) {                                                               \
             prepare_to_lock(); /* it may have come back from the slice as a guest */                                   \
-            taken_ = QUIETLY(REAL(clock_lock)(lock, CLOCK_MONOTONIC, &slices_.end));                                   \
+            taken_ = IS_HELD_NEARBY(lock) ? EBUSY : QUIETLY(REAL(clock_lock)(lock, CLOCK_MONOTONIC, &slices_.end));    \
             taken_ = taken_ == ETIMEDOUT ? EBUSY : taken_;                                                             \
         }                                                                                                              \
         taken_ == EINVAL ? EBUSY : taken_; /* some kinds of mutex refuse the clock */                                  \
@@ -76,34 +115,36 @@ static int try_spinning(pthread_spinlock_t *lock)
     return 0;
 }
 
-#define TAKE(attempt, real_call)                                                                                       \
+#define TAKE(lock, attempt, real_call)                                                                                 \
     __extension__({                                                                                                    \
         prepare_to_lock();                                                                                             \
         int outcome_ = (attempt);                                                                                      \
-        count_if_taken(outcome_ == EBUSY ? QUIETLY(real_call) : outcome_);                                             \
+        NOTE_IF_TAKEN(lock, outcome_ == EBUSY ? QUIETLY(real_call) : outcome_);                                        \
     })
 
 int watched_mutex_lock(pthread_mutex_t *mutex)
 {
-    return TAKE(try_mutex(mutex, NEVER), REAL(pthread_mutex_lock)(mutex));
+    return TAKE(mutex, try_mutex(mutex, NEVER), REAL(pthread_mutex_lock)(mutex));
 }
 
 int watched_mutex_unlock(pthread_mutex_t *mutex)
 {
-    return count_if_released(REAL(pthread_mutex_unlock)(mutex));
+    return RELEASE(pthread_mutex_unlock, mutex);
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is one
-#define WRAP_LOCK(name, type, attempt) WRAP(int, name, (type * lock), (lock), TAKE(attempt, REAL(name)(lock)))
+#define OR_TIME_OUT(call) (IS_HELD_NEARBY(lock) ? RESULT_FOR(lock, ETIMEDOUT, thrd_timedout) : (call))
+#define OR_REFUSE(call) (IS_HELD_NEARBY(lock) ? RESULT_FOR(lock, EBUSY, thrd_busy) : (call))
+#define WRAP_LOCK(name, type, attempt) WRAP(int, name, (type * lock), (lock), TAKE(lock, attempt, REAL(name)(lock)))
 #define WRAP_TIMED_LOCK(name, type, attempt)                                                                           \
     WRAP(int, name, (type * lock, const struct timespec *time), (lock, time),                                          \
-         TAKE(attempt(lock, deadline_at(CLOCK_REALTIME, time)), REAL(name)(lock, time)))
+         TAKE(lock, attempt(lock, deadline_at(CLOCK_REALTIME, time)), OR_TIME_OUT(REAL(name)(lock, time))))
 #define WRAP_CLOCK_LOCK(name, type, attempt)                                                                           \
     WRAP(int, name, (type * lock, clockid_t clock, const struct timespec *time), (lock, clock, time),                  \
-         TAKE(attempt(lock, deadline_at(clock, time)), REAL(name)(lock, clock, time)))
+         TAKE(lock, attempt(lock, deadline_at(clock, time)), OR_TIME_OUT(REAL(name)(lock, clock, time))))
 #define WRAP_TRY_LOCK(name, type)                                                                                      \
-    WRAP(int, name, (type * lock), (lock), (prepare_to_lock(), count_if_taken(REAL(name)(lock))))
-#define WRAP_UNLOCK(name, type) WRAP(int, name, (type * lock), (lock), count_if_released(REAL(name)(lock)))
+    WRAP(int, name, (type * lock), (lock), (prepare_to_lock(), NOTE_IF_TAKEN(lock, OR_REFUSE(REAL(name)(lock)))))
+#define WRAP_UNLOCK(name, type) WRAP(int, name, (type * lock), (lock), RELEASE(name, lock))
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
@@ -134,30 +175,36 @@ WRAP_UNLOCK(mtx_unlock, mtx_t)
 // clang-format on
 
 // A stream's lock belongs to the thread, and stdio takes it unseen. So no other context may run here even for a slice.
-static int count_stream_if_taken(int result)
+static int count_stream_if_taken(FILE *stream, int result)
 {
-    if (count_if_taken(result) == 0)
+    if (count_if_taken(result) == 0) {
         preempt_hold(HOLD_SECTION);
+        strand_note_lock(stream);
+    }
     return result;
 }
 
 WRAP(int, ftrylockfile, (FILE * stream), (stream),
-     (prepare_to_lock(), count_stream_if_taken(REAL(ftrylockfile)(stream))))
+     (prepare_to_lock(),
+      count_stream_if_taken(stream, lock_is_with_other_strand(stream) ? EBUSY : REAL(ftrylockfile)(stream))))
 
 EXPORTED void flockfile(FILE *stream)
 {
     bool is_watched = IS_WATCHED();
     if (is_watched)
         prepare_to_lock();
+    while (is_watched && lock_is_with_other_strand(stream) && may_offer_thread())
+        blocking_offer_thread(BLOCKED_FOR_A_WHILE);
     REAL(flockfile)(stream);
     if (is_watched)
-        count_stream_if_taken(0);
+        count_stream_if_taken(stream, 0);
 }
 
 EXPORTED void funlockfile(FILE *stream)
 {
     REAL(funlockfile)(stream);
     if (IS_WATCHED()) {
+        strand_forget_lock(stream);
         preempt_release(HOLD_SECTION);
         preempt_release(HOLD_LOCK);
     }

@@ -2,6 +2,7 @@
 #include "sched/nested.h"
 
 #include "base/memory.h"
+#include "base/message.h"
 #include "base/options.h"
 #include "preempt/preempt.h"
 #include "sched/kin.h"
@@ -119,6 +120,8 @@ struct team *nested_open(unsigned *size)
     struct nest *nest = &team->nest;
     for (nest->size = 0; nest->size < *size && equip(team, nest->size);)
         nest->size++;
+    if (unlikely(nest->size < *size))
+        SAY_ONCE("a nested team has %u members instead of %u: no more stacks can be mapped", nest->size, *size);
     *size = nest->size;
     nest->root = nested_root_of(opener);
     nest->depth = opener->team->is_micro ? opener->team->nest.depth + 1 : 1;

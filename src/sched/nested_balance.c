@@ -25,7 +25,7 @@ int root_priority_on(struct host *host)
     return member ? load_relaxed(&member->runs) : RUNS_NOTHING;
 }
 
-// Starting the search at a different host each time would wake a new one while the last is still warm.
+// The search always starts at the same host, which is the most likely to be warm.
 void balance_wake(struct team *root, unsigned count)
 {
     unsigned size = load_relaxed(&root->size);
@@ -95,6 +95,7 @@ bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck)
             continue;
         struct strand *stolen[MOST_STOLEN];
         size_t count = take_half(victim, thief, only_from_stuck, stolen);
+        thief->has_seen_waiting |= !count;
         if (!count)
             continue;
         bool has_left_some = load_relaxed(&victim->movable);

@@ -91,14 +91,24 @@ bool nested_body_needs_threads(void (*body)(void *))
     return count > MOST_BODIES;
 }
 
-// Later regions with this body get kernel threads. In this one, a guest moves to a thread of its own if it still can.
+static struct member *outer_on_strand(const struct member *member)
+{
+    return member->team->is_micro ? member->outer : NULL;
+}
+
+static void remember_body(void (*body)(void *))
+{
+    unsigned slot = nested_body_needs_threads(body) ? MOST_BODIES : atomic_fetch_add(&body_count, 1);
+    if (slot < MOST_BODIES)
+        store_relaxed(&bodies_with_thread_state[slot], body);
+}
+
+// Later regions with these bodies get kernel threads. In this one, a guest moves to a thread of its own if it can.
 void nested_note_thread_use(struct member *member)
 {
-    if (member->team_size > 1 && !nested_body_needs_threads(member->implicit.body)) {
-        unsigned slot = atomic_fetch_add(&body_count, 1);
-        if (slot < MOST_BODIES)
-            store_relaxed(&bodies_with_thread_state[slot], member->implicit.body);
-    }
+    for (const struct member *sharer = member; sharer; sharer = outer_on_strand(sharer))
+        if (sharer->team->is_micro && sharer->team_size > 1)
+            remember_body(sharer->implicit.body);
     struct host *host = member->worker->host;
     struct strand *strand = member->strand;
     if (strand == &host->native || strand->pins || (preempt_holds_now() & HOLD_ANY && strand->took_thread_lock) ||
@@ -106,11 +116,6 @@ void nested_note_thread_use(struct member *member)
         return;
     strand->pins |= PINNED_FOR_GOOD;
     strand_give_way(host, strand_successor(host), PARTING_MOVED);
-}
-
-static struct member *outer_on_strand(const struct member *member)
-{
-    return member->team->is_micro ? member->outer : NULL;
 }
 
 bool nested_outer_is_wanted(struct member *member)

@@ -64,6 +64,13 @@ enum host_mood { HOST_BUSY, HOST_LOOKING, HOST_ASLEEP };
 // What is to become of the strand that is being left, once its stack is free.
 enum parting { PARTING_NONE, PARTING_READY, PARTING_PARKED, PARTING_ENDED, PARTING_MOVED };
 
+struct held_lock {
+    const void *lock;
+    const struct strand *holder;
+};
+
+enum { MOST_HELD_LOCKS = 256 };
+
 // A worker as the strands see it. Never freed.
 struct host {
     // Private to its thread.
@@ -73,6 +80,7 @@ struct host {
     enum parting parting;
     bool native_only_idles; // it was switched to for want of another strand
     bool is_out_of_turn;    // the current strand keeps the thread until the next tick
+    bool has_seen_waiting;  // guests on another host that it could not take, unless that host gets stuck
     bool tick_is_due, rescue_is_due;
     int present_place;
     unsigned ticks, refused_ticks, beat_at_tick, spins_since_look;
@@ -99,6 +107,9 @@ struct host {
     struct host *next_spare;
 
     OWN_CACHE_LINE struct strand native;
+    // Private too, since a strand that holds a lock stays on its host.
+    unsigned lock_count;
+    struct held_lock locks[MOST_HELD_LOCKS];
 };
 
 // The calling thread's; null if it has been in no team.

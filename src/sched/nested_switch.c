@@ -30,6 +30,7 @@ void host_attach(struct host *host, struct worker *worker)
     host->present_place = host->native.place = NO_PLACE;
     host->native.home = &worker->native;
     store_relaxed(&host->is_ticking, false);
+    host->lock_count = 0;
     worker->host = host;
 }
 
@@ -120,6 +121,7 @@ static struct team *nesting_root(struct host *host)
 static bool look_around(struct host *host)
 {
     struct team *root = nesting_root(host);
+    host->has_seen_waiting = false;
     if (load_relaxed(&host->next_deadline) != NEVER)
         host_expire(host, clock_now());
     return host_has_ready(host) || (root && balance_steal(host, root, false));
@@ -144,7 +146,7 @@ static void sleep_for_strand(struct host *host)
         atomic_fetch_add(&root->nest.sleepers, 1);
     if (!look_around(host)) {
         uint64_t deadline = load_relaxed(&host->next_deadline);
-        if (load_relaxed(&host->duties))
+        if (load_relaxed(&host->duties) || host->has_seen_waiting)
             deadline = earlier_of(deadline, clock_now() + STUCK_AFTER / 2);
         futex_wait(&host->mood, HOST_ASLEEP, deadline);
     }

@@ -71,6 +71,31 @@ static void by_semaphore(struct shared *shared)
 #pragma omp barrier
 }
 
+/* The holder of a lock that knows its owner by the thread lets other members run there, and they must not get in. */
+static void hold_while_asleep(int *holders)
+{
+    CHECK_EQ(++*(volatile int *)holders, 1);
+    nap();
+    --*(volatile int *)holders;
+}
+
+static void under_locks_of_the_thread(struct shared *shared)
+{
+    static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    static pthread_rwlock_t lock = PTHREAD_RWLOCK_INITIALIZER;
+    static int holders[3];
+    (void)shared;
+    CHECK(!pthread_mutex_lock(&mutex) && !pthread_mutex_trylock(&mutex));
+    hold_while_asleep(&holders[0]);
+    CHECK(!pthread_mutex_unlock(&mutex) && !pthread_mutex_unlock(&mutex));
+    CHECK(!pthread_rwlock_wrlock(&lock));
+    hold_while_asleep(&holders[1]);
+    CHECK(!pthread_rwlock_unlock(&lock));
+    flockfile(stdout);
+    hold_while_asleep(&holders[2]);
+    funlockfile(stdout);
+}
+
 /* Each member holds an OpenMP lock while it spins. */
 static void under_a_lock(struct shared *shared)
 {
@@ -84,7 +109,7 @@ static void under_a_lock(struct shared *shared)
 
 int main(int argc, char **argv)
 {
-    static check_function *const checks[] = {by_spinning,  by_yielding,  by_sleeping,
-                                             by_condition, by_semaphore, under_a_lock};
+    static check_function *const checks[] = {
+        by_spinning, by_yielding, by_sleeping, by_condition, by_semaphore, under_a_lock, under_locks_of_the_thread};
     return check_in_shapes(argc, argv, checks, sizeof checks / sizeof *checks);
 }
