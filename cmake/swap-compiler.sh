@@ -1,5 +1,12 @@
 #!/bin/sh
-# A compiler launcher. usage: swap-compiler.sh WANTED GIVEN ARGUMENT...
-wanted=$1
+# A compiler launcher that runs GCC in place of the given compiler. usage: swap-compiler.sh GCC GIVEN ARGUMENT...
+gcc=$1
 shift 2
-exec "$wanted" "$@"
+for argument; do
+    shift
+    case $argument in
+    -flto* | -fuse-ld=*) ;; # GCC spells these differently, and its LTO needs its own linker
+    *) set -- "$@" "$argument" ;;
+    esac
+done
+exec "$gcc" "$@"

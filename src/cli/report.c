@@ -19,7 +19,7 @@ struct request {
 
 static struct request read_request(char **words)
 {
-    struct request request = {.view = {-INFINITY, INFINITY}};
+    struct request request = {.view = {.from = -INFINITY, .to = INFINITY}};
     while (*words) {
         const char *value;
         if ((value = take_flag(&words, "--output")) || (value = take_flag(&words, "-o"))) {

@@ -170,8 +170,10 @@ void helpers_after_fork(void)
 {
     for (; count; count--) {
         struct team *root = atomic_exchange(&helpers[count - 1]->root, NULL);
-        if (root)
-            root->nest.helpers = root->nest.sleepers = 0;
+        if (root) {
+            root->nest.sleepers = 0;
+            root->nest.helpers = 0;
+        }
     }
     spare_hosts = NULL;
     spinlock_drop(&hiring);

@@ -210,7 +210,7 @@ void trace_joined_descendants(struct recorder *recorder, struct task_trace *task
 
 void trace_region_began(struct recorder *recorder, struct team_trace *team, struct task_trace *opener)
 {
-    trace_count(recorder, COUNTER_REGIONS);
+    tally_add(&recorder->counts.counters[COUNTER_REGIONS], 1);
     if (opener)
         trace_task_stopped(recorder, opener, STOP_INLINE);
     *team = (struct team_trace){.start = present_path(recorder, opener, 0), .opener_id = opener ? opener->id : NO_TASK};
