@@ -33,6 +33,12 @@ static inline void cpu_relax(void)
     __builtin_ia32_pause();
 }
 
+// Without -mprfchw the builtin would only read. Processors that lack the instruction ignore it.
+static inline void prefetch_for_write(const void *address)
+{
+    __asm__("prefetchw (%0)" : : "r"(address));
+}
+
 // The alignment must be a power of two.
 static inline uintptr_t align_up(uintptr_t value, uintptr_t alignment)
 {

@@ -36,9 +36,14 @@ static struct magazine *stocked_magazine(unsigned size_class, struct magazine *g
 {
     struct depot *depot = &depots[size_class];
     struct magazine *magazine = trade(depot, given, &depot->stocked);
-    if (magazine)
-        return magazine;
     size_t size = (size_t)size_class * CACHE_LINE;
+    if (magazine) {
+        // Another core wrote these last, and fetching them together is far cheaper than one by one.
+        for (size_t index = magazine->count; index--;)
+            for (size_t offset = 0; offset < size; offset += CACHE_LINE)
+                prefetch_for_write((char *)magazine->blocks[index] + offset);
+        return magazine;
+    }
     char *slab = allocate_lasting(POOL_MAGAZINE * size);
     magazine = empty_magazine(depot, NULL);
     while (magazine->count < POOL_MAGAZINE) {

@@ -52,10 +52,3 @@ ALWAYS_INLINE void pool_put(struct pool_cache *cache, unsigned size_class, void 
     ASAN_POISON_MEMORY_REGION(block, (size_t)size_class * CACHE_LINE);
     magazine->blocks[magazine->count++] = block;
 }
-
-// The block that the next pool_get but `skip` will return was last written by another core: fetch it early.
-ALWAYS_INLINE void *pool_peek(struct pool_cache *cache, unsigned size_class, size_t skip)
-{
-    struct magazine *magazine = cache->loaded[size_class];
-    return magazine->count > skip ? magazine->blocks[magazine->count - 1 - skip] : NULL;
-}

@@ -89,7 +89,7 @@ static void resolve(struct member *member, struct dependences *table, struct tas
             earlier->kind = earlier->kind == access.kind ? access.kind : DEPEND_OUT;
             continue;
         }
-        __builtin_prefetch(slot->entry, 1);
+        prefetch_for_write(slot->entry);
         append(task, slot->entry, access.kind);
         slot->stamp = ++table->stamps;
     }
@@ -174,7 +174,7 @@ void dependences_release(struct team *team, struct member *member, struct task *
     struct worker *worker = member ? member->worker : this_worker();
     struct accesses *accesses = accesses_of(task);
     for (size_t index = 0; index < accesses->count; index++)
-        __builtin_prefetch(accesses->items[index].entry, 1);
+        prefetch_for_write(accesses->items[index].entry);
     for (size_t index = 0; index < accesses->count; index++) {
         for (struct access *granted = give_up(worker, &accesses->items[index]); granted;) {
             struct task *successor = granted->task;

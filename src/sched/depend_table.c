@@ -100,7 +100,7 @@ static void drop_unused(struct worker *worker, struct dependences *table)
 {
     enum { AHEAD = 16 };
     for (size_t index = 0; index < table->capacity; index++) {
-        __builtin_prefetch(table->slots[(index + AHEAD) & (table->capacity - 1)].entry, 1);
+        prefetch_for_write(table->slots[(index + AHEAD) & (table->capacity - 1)].entry);
         struct dependence_slot *slot = &table->slots[index];
         if (slot->entry && is_unused(slot->entry)) {
             free_entry(worker, slot->entry);

@@ -43,12 +43,16 @@ void dispatch(struct member *member)
         member = task_run_at_base(member, context->base);
         context->base = NULL;
         rescue_end_slice(member);
+        context->is_out_of_turn = false;
+        // The heartbeat that rescues suspended contexts is on already, unless a safe point found none.
+        if ((member->worker->has_heartbeat || !load_relaxed(&member->ready.suspended)) &&
+            (context->base = pick_plain_task(member)))
+            continue;
         idle_renew_spins(member);
         struct step step = next_step(member);
         if (step.task) {
             watch_suspended(member, step);
             context->base = step.task;
-            context->is_out_of_turn = false;
         } else {
             settle_owed_children(member);
             member = take_step(member, step);

@@ -173,7 +173,11 @@ bool task_reduce_children(struct member *member, uint32_t limit)
     for (uint32_t count = task_incomplete_children(task); count > limit;) {
         struct wait wait = {has_few_children, .inlines_only_without_stack = true,
                             .deadline = clock_now() + HELPING_PERIOD, .cause = STOP_YIELD};
+        if (task == &member->implicit)
+            member->is_helping = true;
         wait_for_join(this_member(), &(struct join){wait, {is_child}, .limit = limit}, NULL);
+        if (task == &member->implicit)
+            member->is_helping = false;
         uint32_t left = task_incomplete_children(task);
         if (left < count)
             last_progress = clock_now();

@@ -70,28 +70,60 @@ void levels_add(struct levels *levels, int priority, struct link *link)
     node->used |= bit(way);
     list_append(&node->ways[way].list, link);
     levels->count++;
+    if (priority > levels->top) {
+        levels->top = priority;
+        levels->top_list = &node->ways[way].list;
+    }
+}
+
+static unsigned highest_way(uint64_t ways)
+{
+    return WAYS - 1 - (unsigned)__builtin_clzll(ways);
+}
+
+// `digits` are those above the node's height.
+static void find_top_below(struct levels *levels, struct level_node *node, unsigned height, unsigned digits)
+{
+    for (; height > 1; height--) {
+        digits = digits * WAYS + highest_way(node->used);
+        node = node->ways[digits % WAYS].child;
+    }
+    levels->top = (int)(digits * WAYS + highest_way(node->used));
+    levels->top_list = &node->ways[highest_way(node->used)].list;
+}
+
+static void drop_level(struct levels *levels, int priority, struct level_node *const *path)
+{
+    for (unsigned height = 1; height <= levels->height; height++) {
+        struct level_node *node = path[height];
+        node->used &= ~bit(digit(priority, height));
+        if (node->used) {
+            if (priority == levels->top)
+                find_top_below(levels, node, height, (unsigned)((uint64_t)priority >> (DIGIT_BITS * height)));
+            return;
+        }
+        if (node != levels->root) {
+            node->next_spare = levels->spare;
+            levels->spare = node;
+        }
+    }
+    levels->top = 0;
 }
 
 void levels_remove(struct levels *levels, int priority, struct link *link)
 {
-    struct level_node *path[MOST_HEIGHT + 1] = {0};
+    struct level_node *path[MOST_HEIGHT + 1];
     struct level_node *node = levels->root;
     for (unsigned height = levels->height; height > 1; height--) {
         path[height] = node;
         node = node->ways[digit(priority, height)].child;
     }
+    path[1] = node;
     struct list *list = &node->ways[digit(priority, 1)].list;
     list_remove(list, link);
     levels->count--;
-    if (list->first)
-        return;
-    for (unsigned height = 1;; node = path[++height]) {
-        node->used &= ~bit(digit(priority, height));
-        if (node->used || height >= levels->height)
-            return;
-        node->next_spare = levels->spare;
-        levels->spare = node;
-    }
+    if (!list->first)
+        drop_level(levels, priority, path);
 }
 
 // `prefix` holds the digits above this height. Without `is_limited`, the limit's digits no longer apply.
@@ -100,7 +132,7 @@ static int highest_below(struct level_node *node, unsigned height, unsigned pref
 {
     unsigned last_way = is_limited ? digit(limit, height) : WAYS - 1;
     for (uint64_t ways = node->used & (bit(last_way) | (bit(last_way) - 1)); ways;) {
-        unsigned way = WAYS - 1 - (unsigned)__builtin_clzll(ways);
+        unsigned way = highest_way(ways);
         unsigned digits = prefix * WAYS + way;
         if (height == 1) {
             *list = &node->ways[way].list;
@@ -117,7 +149,11 @@ static int highest_below(struct level_node *node, unsigned height, unsigned pref
 
 int levels_highest(const struct levels *levels, int limit, struct list **list)
 {
-    if (!levels->count || limit <= 0)
+    if (limit >= levels->top) {
+        *list = levels->top_list;
+        return levels->top;
+    }
+    if (limit <= 0)
         return 0;
     return highest_below(levels->root, levels->height, 0, limit, fits(limit, levels->height), list);
 }

@@ -10,6 +10,8 @@ struct level_node;
 struct levels {
     struct level_node *root, *spare;
     unsigned height;
+    int top; // the highest priority in use, or 0
+    struct list *top_list;
     size_t count;
 };
 

@@ -193,6 +193,27 @@ struct step pick_step(struct member *member, int least, enum search search)
     return step;
 }
 
+struct task *pick_plain_task(struct member *member)
+{
+    // A creator that helps with its tasks sleeps only to look at their number, and may be late.
+    enum { TASKS_PER_CLOCK_READING = 32 };
+    struct ready_list *ready = &member->ready;
+    if (load_relaxed(&ready->next_deadline) && (!member->is_helping || load_relaxed(&ready->suspended) > 1 ||
+                                                member->cold_starts % TASKS_PER_CLOCK_READING == 0))
+        return NULL;
+    if (member_attends(member, ATTEND_INTERRUPT | ATTEND_LOANS) || load_relaxed(&ready->count) ||
+        load_relaxed(&member->team->ceiling) || load_relaxed(&member->queue.mail_count))
+        return NULL;
+    if (member->anchor && (member->anchor->allows_nothing || member->anchor->allows_only_awaited))
+        return NULL;
+    struct task *task = queue_take_next_plain(&member->queue);
+    if (task && member->anchor && !anchor_allows_task(member, task)) {
+        announce_plain(member, task);
+        return NULL;
+    }
+    return unless_beyond_gate(member, task);
+}
+
 struct step pick_neglected_step(struct member *member)
 {
     struct step step = {.task = pick_task(member, 0, SEARCH_THOROUGH)};

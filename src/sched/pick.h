@@ -20,6 +20,8 @@ enum search { SEARCH_QUICK, SEARCH_THOROUGH };
 
 // Work of at least the urgency `least`. A task is returned only if there is a stack for it.
 struct step pick_step(struct member *member, int least, enum search search);
+// What pick_step would choose, in the common case that the member's own ring holds it. Otherwise null.
+struct task *pick_plain_task(struct member *member);
 // The work that would otherwise go last, for a task that keeps polling.
 struct step pick_neglected_step(struct member *member);
 // A task for the running one to run on its own stack. A quick search looks only in the member's own queue.

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <limits.h>
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 256 };
@@ -89,15 +88,17 @@ static struct task *find_in_list(const struct list *list, const struct choice *c
 static struct task *take_prioritised(struct queue *queue, const struct choice *choice)
 {
     bool newest_first = choice->newest_first || queue->levels.count > LONG_QUEUE;
-    struct list *list = NULL;
-    int priority = levels_highest(&queue->levels, INT_MAX, &list);
+    struct list *list = queue->levels.top_list;
+    int priority = queue->levels.top;
     for (size_t looks = 0; priority && priority >= choice->least_priority && looks <= choice->most_looks; looks++) {
         struct task *task = find_in_list(list, choice, newest_first);
         if (task) {
             levels_remove(&queue->levels, priority, &task->link);
-            store_relaxed(&queue->top, levels_highest(&queue->levels, INT_MAX, &list));
+            store_relaxed(&queue->top, queue->levels.top);
             return task;
         }
+        if (priority == choice->least_priority)
+            break;
         priority = levels_highest(&queue->levels, priority - 1, &list);
     }
     return NULL;
@@ -152,6 +153,20 @@ struct task *queue_take(struct queue *queue, const struct choice *choice)
         task = take_mail(queue, choice);
     if (!task && choice->least_priority <= 0)
         task = take_plain(queue, choice);
+    spinlock_drop(&queue->lock);
+    return task;
+}
+
+struct task *queue_take_next_plain(struct queue *queue)
+{
+    int64_t count = queue_plain_count(queue);
+    if (count <= 0 || count > LONG_QUEUE)
+        return queue_pop_plain(queue);
+    spinlock_take(&queue->lock);
+    int64_t head = load_relaxed(&queue->head);
+    struct task *task = head < load_relaxed(&queue->tail) ? *slot(queue, head) : NULL;
+    if (task)
+        store_relaxed(&queue->head, head + 1);
     spinlock_drop(&queue->lock);
     return task;
 }

@@ -42,6 +42,8 @@ struct task *queue_pop_contended(struct queue *queue);
 void queue_push_locked(struct queue *queue, struct task *task);
 // The most urgent task that the choice allows, or null.
 struct task *queue_take(struct queue *queue, const struct choice *choice);
+// For the owner: the task without a priority that should start next, or null.
+struct task *queue_take_next_plain(struct queue *queue);
 // Takes up to half of the tasks without a priority, oldest first. Returns how many.
 size_t queue_steal_batch(struct queue *queue, struct task *batch[STEAL_BATCH]);
 

@@ -59,7 +59,7 @@ static uint64_t release(struct worker *worker, struct task *task)
 static void settle(struct worker *worker, struct task *task, uint64_t amount)
 {
     for (;;) {
-        __builtin_prefetch(&task->balance, 1);
+        prefetch_for_write(&task->balance);
         struct context *context = task->context; // the task may be gone after the next line
         uint64_t left = atomic_fetch_sub(&task->balance, amount) - amount;
         if (left) {

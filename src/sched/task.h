@@ -107,7 +107,7 @@ static inline void task_remove_flags(struct task *task, unsigned flags)
 static inline void task_prefetch(const struct task *task)
 {
     for (size_t line = 0; line < 3; line++)
-        __builtin_prefetch((const char *)task + line * CACHE_LINE, 1);
+        prefetch_for_write((const char *)task + line * CACHE_LINE);
 }
 
 static inline struct task_trace *trace_of(struct task *task)

@@ -59,6 +59,7 @@ struct member {
     struct placement placement;         // in such a team
     bool has_closed;
     bool is_short_of_stacks;
+    bool is_helping; // its implicit task has too many children, and waits for fewer
     bool is_offered; // a task that waits for news in libc has offered the thread
     atomic_bool is_idle;
 
