@@ -63,6 +63,7 @@ void queue_push_locked(struct queue *queue, struct task *task)
         atomic_fetch_add(&queue->mail_count, 1);
     } else {
         levels_add(&queue->levels, task->urgency, &task->link);
+        list_append(&queue->by_age, &task->by_age);
         if (task->urgency > load_relaxed(&queue->top))
             atomic_store(&queue->top, task->urgency);
     }
@@ -85,23 +86,47 @@ static struct task *find_in_list(const struct list *list, const struct choice *c
     return NULL;
 }
 
-static struct task *take_prioritised(struct queue *queue, const struct choice *choice)
+// A waiter's few children are the newest tasks, whatever their priorities. Null if they are not, or are many.
+static struct task *find_among_newest(struct queue *queue, const struct choice *choice)
+{
+    enum { FEW = 8 };
+    struct task *best = NULL;
+    unsigned count = 0;
+    for (struct link *link = queue->by_age.last; link; link = link->previous) {
+        struct task *task = CONTAINER_OF(link, struct task, by_age);
+        if (!accepts(choice, task))
+            break;
+        if (++count > FEW)
+            return NULL;
+        if (!best || task->urgency > best->urgency)
+            best = task;
+    }
+    return best && best->urgency >= choice->least_priority ? best : NULL;
+}
+
+static struct task *find_prioritised(struct queue *queue, const struct choice *choice)
 {
     bool newest_first = choice->newest_first || queue->levels.count > LONG_QUEUE;
     struct list *list = queue->levels.top_list;
     int priority = queue->levels.top;
     for (size_t looks = 0; priority && priority >= choice->least_priority && looks <= choice->most_looks; looks++) {
         struct task *task = find_in_list(list, choice, newest_first);
-        if (task) {
-            levels_remove(&queue->levels, priority, &task->link);
-            store_relaxed(&queue->top, queue->levels.top);
+        if (task || priority == choice->least_priority)
             return task;
-        }
-        if (priority == choice->least_priority)
-            break;
         priority = levels_highest(&queue->levels, priority - 1, &list);
     }
     return NULL;
+}
+
+static struct task *take_prioritised(struct queue *queue, const struct choice *choice)
+{
+    struct task *task = choice->newest_first && choice->filter ? find_among_newest(queue, choice) : NULL;
+    if (!task && !(task = find_prioritised(queue, choice)))
+        return NULL;
+    levels_remove(&queue->levels, task->urgency, &task->link);
+    list_remove(&queue->by_age, &task->by_age);
+    store_relaxed(&queue->top, queue->levels.top);
+    return task;
 }
 
 static struct task *take_mail(struct queue *queue, const struct choice *choice)

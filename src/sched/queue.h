@@ -21,7 +21,8 @@ struct queue {
     struct task **slots;
     int64_t capacity;
     OWN_CACHE_LINE struct levels levels;
-    struct list mail; // tasks without a priority from threads outside the team
+    struct list by_age; // the same tasks
+    struct list mail;   // tasks without a priority from threads outside the team
 };
 
 // How to choose among the tasks of one priority.

@@ -55,8 +55,13 @@ struct task {
 
     // Children write here as they end.
     OWN_CACHE_LINE _Atomic uint64_t balance; // incomplete children, and references
-    struct context *context;
-    struct task *below;           // the task that it runs on top of
+    union {
+        struct link by_age; // among a queue's tasks with a priority
+        struct {
+            struct context *context;
+            struct task *below; // the task that it runs on top of
+        };
+    };
     atomic_uint unmet;            // dependences
     atomic_uint unfinished_parts; // of a detached task
     struct dependences *table;
