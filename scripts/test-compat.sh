@@ -29,6 +29,7 @@ fetch_libgomp() {
 test_libgomp() {
     say "libgomp $1"
     fetch_libgomp "$1"
+    TEST_LIBRARY=$library TEST_SOURCE_DIR=$PWD python3 -B test/abi/check_exports.py "$cache/libgomp-$1/lib/libgomp.so.1"
     LD_LIBRARY_PATH=$cache/libgomp-$1/lib python3 -B test/gomp_suite/run_suite.py "$GOMP_SUITE_CACHE" "$library"
 }
 

@@ -1,5 +1,6 @@
 #include "interpose/objects.h"
 
+#include "base/fork_gate.h"
 #include "ctx/fiber.h"
 #include "interpose/exports.h"
 #include "interpose/imports.h"
@@ -65,11 +66,12 @@ static void check_import(const char *name, const char *version, const void *path
     store_release(&unknown_is_ready, true); // pairs with objects_unknown_import
 }
 
-// The first cannot be left for another member to arrive; the others describe the thread as libgomp knows it.
+// The first cannot be left for another member to arrive. The others read or replace libgomp's state of the thread.
 static void check_for_kernel_threads(struct dynamic object)
 {
-    static const char *const names[] = {"pthread_barrier_wait", "omp_capture_affinity", "omp_capture_affinity_",
-                                        "omp_display_affinity", "omp_display_affinity_"};
+    static const char *const names[] = {"pthread_barrier_wait", "omp_capture_affinity",  "omp_capture_affinity_",
+                                        "omp_display_affinity", "omp_display_affinity_", "GOMP_target",
+                                        "GOMP_target_ext"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (imports_function(object, names[i]))
             store_relaxed(&needs_kernel_threads, true);
@@ -129,10 +131,16 @@ static COLD void look_again(struct look *look)
 
 void objects_refresh(void)
 {
+    // While a thread forks, every look but the first can wait for the next call.
+    bool is_in_gate = fork_gate_enter();
+    if (unlikely(!is_in_gate) && load_relaxed(&seen_adds))
+        return;
     struct look look = {0};
     dl_iterate_phdr(count_if_changed, &look);
     if (unlikely(look.objects))
         look_again(&look);
+    if (likely(is_in_gate))
+        fork_gate_leave();
 }
 
 bool objects_use_openmp(void)

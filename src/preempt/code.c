@@ -1,6 +1,7 @@
 #include "preempt/code.h"
 
 #include "base/clock.h"
+#include "base/fork_gate.h"
 #include "preempt/object_map.h"
 #include "preempt/preempt.h"
 #include "preempt/return_hook.h"
@@ -77,10 +78,11 @@ void code_refresh_now_and_then(void)
 {
     static _Atomic uint64_t next_time;
     uint64_t now = clock_now();
-    if (now < load_relaxed(&next_time))
+    if (now < load_relaxed(&next_time) || !fork_gate_enter())
         return;
     store_relaxed(&next_time, now + MILLISECOND);
     object_map_refresh(forget_all);
+    fork_gate_leave();
 }
 
 static bool holds_one_of(struct function_range range, const uintptr_t *addresses, size_t count)

@@ -13,7 +13,7 @@ static inline void dawdle(void)
         sched_yield();
 }
 
-/* Runs a test outside any region, in a team of one, in a full team, and in an explicit task of a full team. */
+/* Runs a test outside any region, in a team of one, in a full team, in an explicit task, and in a nested team. */
 static inline void in_every_place(void (*test)(void))
 {
     test();
@@ -26,4 +26,12 @@ static inline void in_every_place(void (*test)(void))
 #pragma omp single nowait
 #pragma omp task
     test();
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+        omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(3)
+#pragma omp single
+        test();
+    }
 }

@@ -84,6 +84,29 @@ static void keep_data_regions(void)
     CHECK_EQ(array[7], 1);
 }
 
+/* libgomp clears its thread's state for a target region, while other members may be waiting for that thread. */
+static void contend_in_nested_teams(void)
+{
+    int count = 0;
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    {
+#pragma omp parallel num_threads(4)
+        for (int i = 0; i < 20; i++) {
+#pragma omp target map(count)
+#pragma omp critical
+            {
+                dawdle();
+                count += 1 + omp_get_level();
+            }
+            CHECK_EQ(omp_get_level(), 2);
+        }
+#pragma omp task
+        CHECK_EQ(omp_get_num_threads(), 2);
+    }
+    CHECK_EQ(count, 160);
+}
+
 int main(void)
 {
     in_every_place(start_afresh);
@@ -92,5 +115,6 @@ int main(void)
     in_every_place(keep_data_regions);
 #pragma omp parallel
     follow_a_detached_task();
+    contend_in_nested_teams();
     return 0;
 }

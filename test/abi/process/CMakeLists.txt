@@ -5,6 +5,8 @@ ulmt_program(abi_lifecycle SOURCES lifecycle.c)
 foreach(name fork system pause)
     ulmt_test(abi.${name} PROGRAM abi_lifecycle ARGS ${name} THREADS 1 4 STDOUT "finished ${name}" STATS "tasks>0")
 endforeach()
+ulmt_test(abi.busy_fork PROGRAM abi_lifecycle ARGS busy_fork STDOUT "finished busy_fork" NO_STATS
+          NO_SANITIZERS "the sanitizer's allocator is not safe across a fork")
 ulmt_test(abi.exec PROGRAM abi_lifecycle ARGS exec THREADS 1 4 STDOUT "finished work" STATS "tasks==120")
 ulmt_test(abi.exec.ticking PROGRAM abi_lifecycle ARGS exec ENV ULMT_PREEMPT=timer STDOUT "finished work")
 ulmt_test(abi.exit PROGRAM abi_lifecycle ARGS exit THREADS 1 4 EXIT 7 STDOUT goodbye STATS "regions>0")

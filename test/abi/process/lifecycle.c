@@ -6,6 +6,7 @@
 #include <omp.h>
 #include <pthread.h>
 #include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -79,6 +80,31 @@ static void fork_between_regions(void)
     work_in_teams(NULL);
 }
 
+static atomic_int regions_run;
+static atomic_bool has_forked_enough;
+
+static void *run_regions(void *unused)
+{
+    while (!has_forked_enough) {
+#pragma omp parallel num_threads(1)
+        regions_run++;
+    }
+    return unused;
+}
+
+/* The child must not inherit a lock that the other thread took on its way into a region. */
+static void fork_beside_regions(void)
+{
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, run_regions, NULL), 0);
+    while (regions_run == 0)
+        sched_yield();
+    for (int i = 0; i < 200; i++)
+        work_in_child(work_alone);
+    has_forked_enough = 1;
+    CHECK_EQ(pthread_join(thread, NULL), 0);
+}
+
 static void start_programs(void)
 {
     int status = system("exit 3");
@@ -141,6 +167,8 @@ int main(int count, char **arguments)
     const char *name = arguments[1];
     if (strcmp(name, "fork") == 0)
         fork_between_regions();
+    else if (strcmp(name, "busy_fork") == 0)
+        fork_beside_regions();
     else if (strcmp(name, "system") == 0)
         in_a_task(start_programs);
     else if (strcmp(name, "exec") == 0)
