@@ -1,6 +1,7 @@
 #include "sched/idle.h"
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "base/topology.h"
 #include "sched/announce.h"
 #include "sched/nested.h"
@@ -16,7 +17,7 @@
 // A listening sleeper is woken for a new task, a deaf one only for a context of its own.
 enum sleep_state { AWAKE, LISTENING, DEAF };
 
-enum { SPINS_PER_LOOK = 16, MOST_SPINS_PER_LOOK = 1024, SPINS_PER_RESCUE = 1 << 16 };
+enum { SPINS_PER_LOOK = 16, MOST_SPINS_PER_LOOK = 1024, SPINS_PER_YIELD = 1 << 11, SPINS_PER_RESCUE = 1 << 16 };
 
 #define DEAF_PERIOD MILLISECOND
 #define RESCUE_PERIOD (5 * MILLISECOND)
@@ -71,11 +72,23 @@ static void trace_idle(struct member *member, bool is_idle)
         (is_idle ? trace_idle_begin : trace_idle_end)(member->worker->recorder);
 }
 
+uint64_t idle_charge_spins(const struct member *member, uint64_t allowance, uint64_t spent)
+{
+    // Threads may have come to outnumber the processors since the spinning began.
+    allowance = earlier_of(allowance, idle_spin_allowance());
+    if (member)
+        allowance = member_spin_limit(member, allowance, (unsigned)spent);
+    uint64_t left = allowance - earlier_of(allowance, spent);
+    // Another process may have pushed the thread that we wait for onto this processor.
+    if (left / SPINS_PER_YIELD != allowance / SPINS_PER_YIELD)
+        system_call(SYS_sched_yield, 0, 0, 0, 0);
+    return left;
+}
+
 static uint64_t spend_spins(struct member *member, uint64_t wanted)
 {
-    member->spins_left = member_spin_limit(member, member->spins_left, (unsigned)wanted);
     uint64_t spins = earlier_of(member->spins_left, wanted);
-    member->spins_left -= spins;
+    member->spins_left = idle_charge_spins(member, member->spins_left, spins);
     return spins;
 }
 

@@ -7,6 +7,8 @@ struct wait;
 
 void idle_start(void);
 uint64_t idle_spin_allowance(void);
+// What is left of an allowance after `spent` more spins. `member` may be null.
+uint64_t idle_charge_spins(const struct member *member, uint64_t allowance, uint64_t spent);
 // Starts the member's allowance of spinning anew.
 void idle_renew_spins(struct member *member);
 // Spins before a suspension, until the wait is over (true), or there is other work or no allowance left.

@@ -8,7 +8,6 @@
 #include "base/futex.h"
 #include "sched/dispatch.h"
 #include "sched/idle.h"
-#include "sched/nested.h"
 #include "sched/rescue.h"
 #include "sched/wait.h"
 #include "sched/worker.h"
@@ -120,15 +119,14 @@ static bool spin_for(atomic_uint *lock, unsigned state)
     struct member *member = this_member();
     uint64_t allowance = idle_spin_allowance();
     unsigned backoff = 1;
-    for (uint64_t spun = 0; spun < allowance; spun += backoff) {
+    for (uint64_t spun = 0; allowance; spun += backoff) {
         for (unsigned pause = 0; pause < backoff; pause++)
             cpu_relax();
         if (take_if_free(lock, state))
             return true;
         if (spun >= SHORT_SPIN && member && (member->task->urgency || work_in_sight(member)))
             break;
-        if (member)
-            allowance = member_spin_limit(member, allowance, backoff);
+        allowance = idle_charge_spins(member, allowance, backoff);
         backoff = backoff < MOST_BACKOFF ? 2 * backoff : backoff;
     }
     return false;
