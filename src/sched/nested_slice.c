@@ -130,6 +130,7 @@ uint64_t slice_spin_limit(struct host *host, uint64_t spins, unsigned spent)
         bool outranks_all = strand_rank(host->current, this_member()) > host_best_rank(host);
         return earlier_of(spins, outranks_all ? SPINS_OVER_LOWER_RANK : 0);
     }
+    host->spins_left -= earlier_of(host->spins_left, spent); // the host goes on from there once the member sleeps
     // The delay lets a host run its own brief members, which is cheaper than passing them on.
     host->spins_since_look += spent;
     if (host->spins_since_look < SPINS_BEFORE_STEALING)
