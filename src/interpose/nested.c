@@ -66,16 +66,19 @@ void nested_start(void)
     }
 }
 
-unsigned nested_thread_limit(const struct member *member)
+// Inside a region, asking libgomp would cost a cache miss.
+bool nested_is_in_league(const struct member *member)
 {
-    return member->team->is_micro ? thread_limit : (unsigned)LIBGOMP(omp_get_thread_limit)();
+    const struct region *region = region_of(member->team);
+    if (region->level)
+        return region->is_in_league;
+    return (LIBGOMP(omp_get_num_teams) && LIBGOMP(omp_get_num_teams)() > 1) ||
+           (unsigned)LIBGOMP(omp_get_thread_limit)() != thread_limit;
 }
 
-// Only libgomp's own threads know of a `teams` construct around them.
-static bool is_in_league(const struct member *opener)
+unsigned nested_thread_limit(const struct member *member)
 {
-    return !opener->team->is_micro &&
-           (LIBGOMP(omp_get_num_teams)() > 1 || (unsigned)LIBGOMP(omp_get_thread_limit)() != thread_limit);
+    return nested_is_in_league(member) ? (unsigned)LIBGOMP(omp_get_thread_limit)() : thread_limit;
 }
 
 bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned threads)
@@ -85,7 +88,7 @@ bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned t
     // A team of one shares its thread with nobody.
     bool uses_tls = threads > 1 || !opener->team->is_micro;
     uses_tls = uses_tls && (preempt_body_may_use_tls(body) || nested_body_needs_threads(body));
-    if (!uses_tls && nested_is_possible(opener) && !is_in_league(opener) && !displays_affinity &&
+    if (!uses_tls && nested_is_possible(opener) && !nested_is_in_league(opener) && !displays_affinity &&
         !objects_need_kernel_threads())
         return true;
     if (threads > 1)

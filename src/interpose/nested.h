@@ -14,5 +14,7 @@ struct team *nested_open_team(struct member *opener, const struct settings *sett
 void nested_close_team(struct team *team);
 // For each member of a team on libgomp's threads.
 void nested_note_place(struct member *member);
+// Whether libgomp's threads know of a `teams` construct around the member that ours would not.
+bool nested_is_in_league(const struct member *member);
 // libgomp's thread limit, for this member.
 unsigned nested_thread_limit(const struct member *member);

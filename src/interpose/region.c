@@ -67,6 +67,7 @@ static struct team *open_team(struct member *opener, const struct region_work *w
                                 .level = level,
                                 .active_levels_outside = active_level_of(opener),
                                 .size = size_is_known ? *threads : 0,
+                                .is_in_league = nested_is_in_league(opener),
                                 .work = *work,
                             });
     return team;

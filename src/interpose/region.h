@@ -18,7 +18,8 @@ struct region_work {
 struct region {
     const struct settings *settings; // of its implicit tasks
     unsigned level, active_levels_outside;
-    size_t size; // 0 if libgomp may give fewer threads than were asked for
+    unsigned size;         // 0 if libgomp may give fewer threads than were asked for
+    unsigned is_in_league; // a `teams` construct around it has several teams, or a thread limit of its own
     struct region_work work;
 };
 

@@ -91,7 +91,7 @@ static void interrupt(struct member *victim, unsigned notes)
 {
     member_note(victim, ATTEND_INTERRUPT | notes);
     // Its strand may be asleep as the first member of a nested team.
-    if (unlikely(load_relaxed(&victim->team->has_nested) || victim->team->is_micro))
+    if (unlikely(member_is_among_strands(victim)))
         strand_wake(victim->strand);
     if (atomic_load(&victim->is_idle))
         idle_wake(victim);

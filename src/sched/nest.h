@@ -14,6 +14,8 @@ struct nest {
     uint64_t rank;
     unsigned size, depth;
     atomic_uint unfinished; // its guests that have not ended
+    uint64_t began;         // by trace_clock
+    unsigned brief_regions; // how many in a row, on this record
     unsigned bind_policy;   // for the regions that its members open
 
     // Of a root.

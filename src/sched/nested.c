@@ -11,6 +11,7 @@
 #include "sched/wait.h"
 #include "sched/worker.h"
 
+enum { BRIEF_CYCLES = 20000, BRIEF_STREAK = 32 };
 enum { PIN_WHILE_OPEN = 2 }; // above what any adopter would overlook
 
 struct team *nested_root_of(const struct member *member)
@@ -97,8 +98,23 @@ static void keep_hosts(struct team *root)
 {
     if (likely(load_relaxed(&root->has_nested)) || atomic_exchange(&root->has_nested, true))
         return;
-    if (root->summon && load_relaxed(&root->size) > 1)
+    if (root->summon && load_relaxed(&root->size) > 1 && !atomic_load(&root->has_tasks))
         root->summon(root);
+}
+
+void nested_call_for_hosts(struct host *host)
+{
+    // A summons goes to the team that libgomp sees on this thread.
+    if (load_relaxed(&host->root_member) && !host->libgomp_regions)
+        keep_hosts(load_relaxed(&host->root));
+}
+
+// Keeping the hosts costs the root a barrier, which is more than a run of brief regions could gain from them. If one
+// proves long after all, a tick calls for them.
+static bool can_do_alone(const struct nest *nest)
+{
+    return nest->brief_regions >= BRIEF_STREAK && nest->rank == rank_of(0, ORDER_INNER) && !places_exist() &&
+           load_relaxed(&nest->root->size) >= sched_facts.processors;
 }
 
 static uint64_t rank_of_region(struct member *opener, const struct nest *nest)
@@ -130,7 +146,9 @@ struct team *nested_open(unsigned *size)
     opener->context->pins += PIN_WHILE_OPEN;
     opener->strand->pins++;
     if (nest->size > 1) {
-        keep_hosts(nest->root);
+        nest->began = trace_clock();
+        if (!can_do_alone(nest))
+            keep_hosts(nest->root);
         count_event(opener, COUNTER_NESTED_MICRO);
     }
     return team;
@@ -198,8 +216,10 @@ void nested_close(struct team *team)
         else
             join(team, host);
     }
-    if (team->nest.size > 1)
+    if (team->nest.size > 1) {
         atomic_fetch_sub(&host->duties, 1);
+        team->nest.brief_regions = trace_clock() - team->nest.began < BRIEF_CYCLES ? team->nest.brief_regions + 1 : 0;
+    }
     opener->context->pins -= PIN_WHILE_OPEN;
     opener->strand->pins--;
     team_close(team);

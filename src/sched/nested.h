@@ -29,6 +29,8 @@ void nested_set_home_place(struct member *member, int place);
 // A member takes up, or gives back, the thread that it is on. The first returns its home, or null for the usual one.
 struct context *nested_occupy(struct member *member, struct member *outer);
 void nested_vacate(struct member *member);
+// The host has had guests for a while: from now on the other threads of its root stay to help.
+void nested_call_for_hosts(struct host *host);
 void nested_guest_ended(struct host *host, struct strand *guest);
 // A team that is not on micro-threads is opened or closed by this member's task.
 void nested_enter_libgomp(struct member *opener);

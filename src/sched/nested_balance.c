@@ -25,9 +25,17 @@ int root_priority_on(struct host *host)
     return member ? load_relaxed(&member->runs) : RUNS_NOTHING;
 }
 
+// Until then a member of the root may leave the region, and must be given no guest.
+static bool keeps_hosts(struct team *root)
+{
+    return atomic_load(&root->has_nested);
+}
+
 // The search always starts at the same host, which is the most likely to be warm.
 void balance_wake(struct team *root, unsigned count)
 {
+    if (!keeps_hosts(root))
+        return;
     unsigned size = load_relaxed(&root->size);
     bool has_spare_processors = size < sched_facts.processors;
     unsigned hosts = has_spare_processors ? root_host_count(root) : size;
@@ -86,7 +94,7 @@ static size_t take_half(struct host *victim, struct host *thief, bool only_if_st
 
 bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck)
 {
-    unsigned hosts = thief->borrower ? 0 : root_host_count(root);
+    unsigned hosts = thief->borrower || !keeps_hosts(root) ? 0 : root_host_count(root);
     struct member *member = load_relaxed(&thief->root_member);
     unsigned first = member ? member->number + 1 : 0;
     for (unsigned step = 0; step < hosts; step++) {
@@ -206,7 +214,7 @@ static struct strand *release_guest(struct host *host)
 void balance_shed(struct host *host)
 {
     struct team *root = load_relaxed(&host->root);
-    if (!root || !load_relaxed(&host->movable))
+    if (!root || !keeps_hosts(root) || !load_relaxed(&host->movable))
         return;
     spinlock_take(&host->lock);
     struct host *other = NULL;

@@ -71,6 +71,7 @@ void nested_enter_libgomp(struct member *opener)
 {
     struct host *host = opener->worker->host;
     opener->strand->pins++;
+    host->libgomp_regions++;
     if (opener->strand != &host->native && opener->team->is_micro)
         host->borrower = opener->strand;
 }
@@ -78,6 +79,7 @@ void nested_enter_libgomp(struct member *opener)
 void nested_leave_libgomp(struct member *opener)
 {
     opener->strand->pins--;
+    opener->worker->host->libgomp_regions--;
     if (opener->team->is_micro)
         opener->worker->host->borrower = NULL;
 }

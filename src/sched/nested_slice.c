@@ -3,6 +3,7 @@
 // its rank: what runs may be waiting for it in a way that we cannot see.
 #include "base/clock.h"
 #include "preempt/preempt.h"
+#include "sched/nested.h"
 #include "sched/nested_balance.h"
 #include "sched/worker.h"
 
@@ -106,9 +107,11 @@ void slice_at_safe_point(struct host *host)
     bool is_at_tick = host->tick_is_due, is_rescue = host->rescue_is_due;
     host->tick_is_due = host->rescue_is_due = false;
     host_expire(host, clock_now());
+    if (is_at_tick || is_rescue)
+        nested_call_for_hosts(host);
     if (is_rescue)
         help_the_stuck(host);
-    if (is_at_tick)
+    if (is_at_tick || is_rescue)
         balance_shed(host);
     if (!host_has_ready(host))
         return;
@@ -145,6 +148,7 @@ uint64_t slice_spin_limit(struct host *host, uint64_t spins, unsigned spent)
 void slice_offer_thread(struct host *host)
 {
     host_expire(host, clock_now());
+    nested_call_for_hosts(host);
     help_the_stuck(host);
     struct strand *strand = host->current;
     strand->pins++;

@@ -18,7 +18,7 @@ endforeach()
 ulmt_test(nested_constructs_large PROGRAM nested_constructs ARGS flat nested THREADS 64 NO_STATS)
 ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "nested_micro>0")
 
-ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 FEATURE)
+ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 ENV OMP_WAIT_POLICY=passive FEATURE)
 ulmt_test(nested_thread_local PROGRAM nested_thread_local THREADS 1 2 STATS "nested_tls>0" "nested_micro==0")
 ulmt_test(nested_thread_keys PROGRAM nested_thread_keys THREADS 1 2 STATS "nested_tls>0" "nested_micro>0")
 ulmt_test(nested_posix_barrier PROGRAM nested_posix_barrier STATS "nested_threads>0")

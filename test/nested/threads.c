@@ -54,10 +54,29 @@ static void check_threads(void)
     CHECK(seen_count <= (cores > outer ? cores : outer));
 }
 
+/* After many brief regions the outer threads no longer wait to help, until a region proves long. */
+static void long_region_after_brief_ones(void)
+{
+    enum { BRIEF_ROUNDS = 300 };
+    for (int round = 0; round <= BRIEF_ROUNDS; round++) {
+        long opener = unseen_thread_id();
+        atomic_int has_moved = round < BRIEF_ROUNDS;
+#pragma omp parallel
+        if (omp_get_thread_num() == 0) {
+#pragma omp parallel num_threads(2)
+            while (!has_moved)
+                if (unseen_thread_id() != opener)
+                    has_moved = 1;
+        }
+    }
+}
+
 int main(void)
 {
     omp_set_max_active_levels(2);
     check_threads();
+    if (omp_get_max_threads() > 1)
+        long_region_after_brief_ones();
     /* libgomp's own threads do not survive a fork, but an outer team of one has none. */
     if (omp_get_max_threads() == 1) {
         int status;
