@@ -102,8 +102,7 @@ static struct member *leave(struct member *member, struct step step)
     publish_running(member);
     if (unlikely(tracing))
         trace_task_resumed(member->worker->recorder, trace_of(member->task));
-    if (unlikely(member->context->section))
-        sections_resume(member);
+    sections_resume(member);
     recheck_rank(member);
     return member;
 }

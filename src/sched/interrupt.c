@@ -41,7 +41,7 @@ static bool is_wanted(void)
 static bool tolerates_tls(void)
 {
     struct member *member = this_member();
-    return member->context->section || context_is_trusted(member);
+    return member && (member->context->section || context_is_trusted(member));
 }
 
 static bool is_hold(enum refusal refusal)

@@ -6,6 +6,7 @@
 #include "sched/lock.h"
 #include "sched/nested.h"
 #include "sched/nested_balance.h"
+#include "sched/section.h"
 #include "sched/worker.h"
 
 struct host *this_host(void)
@@ -92,6 +93,7 @@ void strand_switch(struct host *host, struct strand *to, enum parting parting)
     restore(host, to);
     fiber_switch(from->fiber, to->fiber);
     strand_arrive();
+    sections_resume(this_member());
 }
 
 void strand_give_way(struct host *host, struct strand *to, enum parting parting)

@@ -11,6 +11,7 @@
 #include "sched/nested_balance.h"
 #include "sched/rescue.h"
 #include "sched/run.h"
+#include "sched/section.h"
 #include "sched/team_pool.h"
 
 #include <pthread.h>
@@ -143,6 +144,7 @@ static void vacate(struct member *member)
     context->bound_tasks = member->outer_bound_tasks;
     store_relaxed(&context->member, member->outer);
     THREAD_LOCAL_WRITE(running_member, member->outer);
+    sections_resume(member->outer);
 }
 
 static struct member *enter(struct team *team, unsigned number, unsigned size, const struct settings *settings)

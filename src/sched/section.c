@@ -198,7 +198,7 @@ struct member *sections_check(struct member *member)
     return this_member();
 }
 
-void sections_resume(struct member *member)
+void sections_resume_now(struct member *member)
 {
     uint64_t next = NEVER;
     for (struct section *section = member->context->section; section; section = section->outer) {

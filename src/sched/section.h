@@ -19,10 +19,16 @@ uint64_t section_handle(const struct member *member);
 // From any thread, with any value.
 void section_request(uint64_t handle);
 
-// The rest are for a running context that has a section.
+// These three are for a running context that has a section.
 // Only reads, so it is safe in a handler.
 bool sections_want_interrupt(const struct context *context);
 // Runs the checks that are due, and returns the member unless one of them abandons.
 struct member *sections_check(struct member *member);
-// The context runs again, perhaps on another thread.
-void sections_resume(struct member *member);
+void sections_resume_now(struct member *member);
+
+// The member's context runs again, perhaps on another thread. The member may be null.
+static inline void sections_resume(struct member *member)
+{
+    if (member && unlikely(member->context->section))
+        sections_resume_now(member);
+}

@@ -20,7 +20,7 @@ foreach(source signal timer)
     ulmt_test(api.source.${source} PROGRAM api_controls ARGS print_source NO_PRELOAD ENV ULMT_PREEMPT=${source}
               STDOUT "active 1, source ${source}")
     foreach(scenario on_request periodically requests_are_not_lost postponed_and_merged stale_handle
-                     request_waits_for_preempted_task functions_nest keeps_rounding_mode misuse_in_check)
+                     request_waits_for_preempted_task functions_nest in_nested_team keeps_rounding_mode misuse_in_check)
         ulmt_test(api.${scenario}.${source} PROGRAM api_interruptible ARGS ${scenario} NO_PRELOAD
                   ENV ULMT_PREEMPT=${source})
     endforeach()
@@ -29,7 +29,7 @@ ulmt_test(api.source.off PROGRAM api_controls ARGS print_source NO_PRELOAD ENV U
           STDOUT "active 1, source none")
 api_test(interruptible requests_race THREADS 1 2 8 64)
 
-ulmt_test(api.standing_down PROGRAM api_controls ARGS without_effects NO_PRELOAD STANDS_DOWN
+ulmt_test(api.standing_down PROGRAM api_controls ARGS without_effects STANDS_DOWN
           ENV LD_PRELOAD=$<TARGET_FILE:abi_future_plugin>)
 
 # Thread-local storage in the program itself binds its tasks, but must stop neither checks nor a trusted task.

@@ -312,6 +312,36 @@ static void functions_nest(void)
     CHECK_EQ(finished, 2);
 }
 
+// The members outnumber the threads, so each is often switched out, or moved, when its request comes.
+enum { MEMBERS = 6 };
+static _Atomic ulmt_handle_t members[MEMBERS];
+
+static void publish_and_loop(void *slot)
+{
+    *(_Atomic ulmt_handle_t *)slot = ulmt_current_handle();
+    loop_for_ever(NULL);
+}
+
+static void stage_nested_team(void)
+{
+#pragma omp task
+#pragma omp parallel num_threads(MEMBERS)
+    {
+        CHECK_EQ(ulmt_run_interruptible(publish_and_loop, give_up, &members[omp_get_thread_num()], 0), ULMT_ABANDONED);
+        expect_abandoned(loop_for_ever, give_up, 3000);
+    }
+    doze_until(&started, MEMBERS);
+    for (int i = 0; i < MEMBERS; i++)
+        ulmt_request_check(members[i]);
+    doze_until(&finished, MEMBERS);
+}
+
+static void in_nested_team(void)
+{
+    omp_set_max_active_levels(2);
+    direct(2, stage_nested_team);
+}
+
 static void round_upward_for_ever(void *unused)
 {
     fesetround(FE_UPWARD);
@@ -383,10 +413,10 @@ static void requests_race(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(on_request),           SCENARIO(periodically),        SCENARIO(requests_are_not_lost),
-        SCENARIO(postponed_and_merged), SCENARIO(stale_handle),        SCENARIO(request_waits_for_preempted_task),
-        SCENARIO(functions_nest),       SCENARIO(keeps_rounding_mode), SCENARIO(misuse_in_check),
-        SCENARIO(requests_race),
+        SCENARIO(on_request),           SCENARIO(periodically),   SCENARIO(requests_are_not_lost),
+        SCENARIO(postponed_and_merged), SCENARIO(stale_handle),   SCENARIO(request_waits_for_preempted_task),
+        SCENARIO(functions_nest),       SCENARIO(in_nested_team), SCENARIO(keeps_rounding_mode),
+        SCENARIO(misuse_in_check),      SCENARIO(requests_race),
     };
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }
