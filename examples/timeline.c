@@ -9,7 +9,7 @@
 
 #include "support/measure.h"
 
-enum { THREADS = 2, BATCHES = 4, REQUESTS = 3, BATCH_STEPS = 2000000, REQUEST_STEPS = 250000 };
+enum { THREADS = 2, BATCHES = 4, REQUESTS = 3, BATCH_STEPS = 1200000, REQUEST_STEPS = 180000 };
 
 static omp_event_handle_t arrival[REQUESTS];
 static double arrived[REQUESTS], started[REQUESTS];
@@ -27,7 +27,7 @@ static void compute(int steps)
 static void *receive(void *unused)
 {
     for (int i = 0; i < REQUESTS; i++) {
-        sleep_for(2.5e-3);
+        sleep_for(1.7e-3);
         arrived[i] = seconds_now();
         omp_fulfill_event(arrival[i]);
     }

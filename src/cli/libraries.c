@@ -6,8 +6,11 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { PATIENCE_SECONDS = 10 };
 
 static char system_loader[] = "/lib64/ld-linux-x86-64.so.2";
 
@@ -25,6 +28,7 @@ static FILE *list_libraries(const char *path)
     int status = 0, error = posix_spawn(&child, system_loader, &actions, NULL, words, environment);
     if (error)
         fail("cannot run %s: %s", system_loader, strerror(error));
+    prlimit(child, RLIMIT_CPU, &(struct rlimit){PATIENCE_SECONDS, PATIENCE_SECONDS}, NULL); // damage can make it loop
     waitpid(child, &status, 0);
     rewind(list);
     char complaint[512];

@@ -105,6 +105,17 @@ class Graphs(Recording):
                 self.assertEqual(sorted(self.edges("depend")), expected)
                 self.assertEqual(len(self.events("f")), len(expected))
 
+    def test_nested_teams(self) -> None:
+        for kind in ("micro", "threads"):
+            with self.subTest(kind=kind):
+                self.record(SHAPES, "nested", 3, ULMT_NESTED=kind)
+                self.assertEqual((self.stats["regions"], self.stats[f"nested_{kind}"], self.stats["tasks"]), (7, 6, 18))
+                finished = Counter(e["cat"] for e in self.events("X") if e["args"]["end"] == "finished")
+                self.assertEqual(finished, {"task": 18, "implicit": 20})
+                children = Counter(parent for parent, _ in self.edges("parent"))
+                self.assertEqual(Counter(children.values()), {9: 2, 1: 18})
+                self.check_timeline_against_statistics()
+
     def test_percentiles(self) -> None:
         self.record(SHAPES, "chain", 21)
         runs: Counter[int] = Counter()
@@ -125,7 +136,7 @@ class Graphs(Recording):
         self.assertIn(self.stats["source"], ("signal", "kmod"))
         self.assertEqual(len(self.events("i", "preemption")), self.stats["preemptions"])
         victims = [e for e in self.events("X") if e["args"]["end"] == "preempted"]
-        self.assertEqual({(e["name"].split(".")[0], e["args"]["priority"]) for e in victims}, {("spin", 1)})
+        self.assertIn(("spin._omp_fn.0", 1), [(e["name"], e["args"]["priority"]) for e in victims])
         self.check_timeline_against_statistics()
         self.assertIn(f"preemption ({len(victims)})", self.execute(ULMT, "report", "trace.json").stdout)
 

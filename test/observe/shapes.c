@@ -152,6 +152,21 @@ SHAPE void regions(int count)
         in_a_team(independent, 1);
 }
 
+// Each of two threads opens teams of three.
+SHAPE void nested(int count)
+{
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    for (int i = 0; i < count; i++) {
+#pragma omp parallel num_threads(3)
+        {
+            independent(1);
+#pragma omp barrier
+            work_a_millisecond();
+        }
+    }
+}
+
 // Each thread works alone, so the span is that of one thread however the system runs them.
 SHAPE void side_by_side(int count)
 {
@@ -286,25 +301,13 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(int);
         int needs_team;
-    } shapes[] = {IN_TEAM(tree),
-                  IN_TEAM(fan),
-                  IN_TEAM(batches),
-                  IN_TEAM(wavefront),
-                  IN_TEAM(independent),
-                  IN_TEAM(chain),
-                  IN_TEAM(taskwaits),
-                  IN_TEAM(groups),
-                  IN_TEAM(undeferred),
-                  IN_TEAM(preemption),
-                  IN_TEAM(contention),
-                  IN_TEAM(exit_amid_work),
-                  ALONE(barriers),
-                  ALONE(regions),
-                  ALONE(side_by_side),
-                  ALONE(forks),
-                  ALONE(short_lived_threads),
-                  ALONE(change_directory),
-                  ALONE(closed_plugin)};
+    } shapes[] = {IN_TEAM(tree),           IN_TEAM(fan),         IN_TEAM(batches),
+                  IN_TEAM(wavefront),      IN_TEAM(independent), IN_TEAM(chain),
+                  IN_TEAM(taskwaits),      IN_TEAM(groups),      IN_TEAM(undeferred),
+                  IN_TEAM(preemption),     IN_TEAM(contention),  IN_TEAM(exit_amid_work),
+                  ALONE(barriers),         ALONE(regions),       ALONE(nested),
+                  ALONE(side_by_side),     ALONE(forks),         ALONE(short_lived_threads),
+                  ALONE(change_directory), ALONE(closed_plugin)};
     CHECK(count > 2);
     last_argument = arguments[count - 1];
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
