@@ -48,7 +48,7 @@ ALWAYS_INLINE struct member *task_run_own_child(struct member *member, struct ta
     task_begin(member, child, parent);
     task_call(child->data, child->body);
     member = this_member();
-    if (unlikely((task_flags(child) & ~PLAIN) || task_has_descendants(child))) {
+    if (unlikely((task_flags(child) & ~PLAIN) || !child->size_class || task_has_descendants(child))) {
         task_end_inline(member, child);
         return this_member();
     }
