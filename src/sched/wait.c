@@ -120,7 +120,9 @@ void wait_until(struct wait *wait)
             continue;
         idle_renew_spins(member);
         // An urgent waiter must lend its priority before it idles, and a guest must not hold up its host.
-        bool may_spin = !member->task->urgency && !member->slice_end && wait->cause != STOP_SLEEP;
+        // A lock's waiter has spun already, and no unlock can end its wait before it has enlisted.
+        bool may_spin =
+            !member->task->urgency && !member->slice_end && wait->cause != STOP_SLEEP && wait->cause != STOP_LOCK;
         if (!may_spin || !spin(member, wait))
             suspend(member, wait);
     }
