@@ -152,15 +152,14 @@ static void wake_waiters_of_queued(struct member *member)
 {
     static const struct task_filter filter = {wake_waiter};
     queue_take(&member->queue, &(struct choice){.filter = &filter, .most_looks = QUICK_LOOKS});
-    if (!member->anchor || member->anchor == member->home)
-        context_wake(member->home);
+    context_wake(member->anchor ? member->anchor : member->home);
 }
 
 static bool has_stack_for_task(struct member *member, enum search search)
 {
     if (!member->context->base || context_reserve(member->worker))
         return true;
-    if (search == SEARCH_THOROUGH && member->is_short_of_stacks && tasks_in_sight(member))
+    if (search == SEARCH_THOROUGH && tasks_in_sight(member))
         wake_waiters_of_queued(member);
     return false;
 }
