@@ -132,7 +132,7 @@ static struct task *take_task(struct member *member, struct choice choice)
 // over.
 static struct task *unless_beyond_gate(struct member *member, struct task *task)
 {
-    if (!task || !member->gate || (uint32_t)(atomic_load(member->gate) >> 32) == member->gate_generation)
+    if (!task || !member_is_behind_gate(member))
         return task;
     announce_task(member->team, member, task);
     return NULL;

@@ -104,7 +104,7 @@ static bool can_move(const struct context_rating *rating, struct context *contex
 {
     // The acquire pairs with the release by whatever runs after the context on its old thread.
     return context->is_unbound && !load_acquire(&context->is_on_thread) && context->pins < PIN_WHILE_OFFERING &&
-           anchor_allows_context(rating->taker, context);
+           anchor_allows_context(rating->taker, context) && !member_is_behind_gate(rating->taker);
 }
 
 static uint64_t rate_untied(const struct context_rating *rating, struct context *context)

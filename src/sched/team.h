@@ -120,6 +120,12 @@ ALWAYS_INLINE struct member *this_member(void)
     return THREAD_LOCAL_READ(running_member);
 }
 
+// The barrier that its implicit task waits at is over, so any work that it sees comes from beyond that barrier.
+static inline bool member_is_behind_gate(const struct member *member)
+{
+    return member->gate && (uint32_t)(atomic_load(member->gate) >> 32) != member->gate_generation;
+}
+
 static inline bool member_attends(struct member *member, unsigned notes)
 {
     return load_relaxed(&member->attention) & notes;
