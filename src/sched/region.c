@@ -137,8 +137,10 @@ static void vacate(struct member *member)
 {
     struct context *context = member->home;
     nested_vacate(member);
-    if (member->worker->has_heartbeat && !member->team->is_micro &&
-        !(member->outer && load_relaxed(&member->outer->ready.suspended)))
+    // The heartbeat may have been stopped inside the region, where nothing was suspended.
+    if (unlikely(member->outer && load_relaxed(&member->outer->ready.suspended)))
+        rescue_watch(member->outer, member->outer->task->urgency);
+    else if (member->worker->has_heartbeat && !member->team->is_micro)
         rescue_stop_watching(member->worker);
     context->base = member->outer_base;
     context->bound_tasks = member->outer_bound_tasks;
