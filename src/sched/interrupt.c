@@ -121,6 +121,8 @@ static void at_safe_point(bool in_tls_code)
             preempt_alarm(clock_now() + MILLISECOND);
         return;
     }
+    if (member->is_forked)
+        return;
     slice_at_safe_point(member->worker->host);
     member_serve_interrupt(member);
 }

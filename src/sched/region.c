@@ -20,8 +20,18 @@
 THREAD_LOCAL struct member *running_member;
 struct process_facts sched_facts;
 
+// The parent process runs the region's other tasks, and the child must not repeat them while it sleeps or blocks.
+static void members_after_fork(void)
+{
+    for (struct member *member = this_member(); member && member != member->worker->initial; member = member->outer) {
+        member->is_forked = true;
+        rescue_end_slice(member);
+    }
+}
+
 static void after_fork(void)
 {
+    members_after_fork();
     pool_after_fork();
     contexts_after_fork();
     locks_after_fork();
@@ -156,7 +166,7 @@ static struct member *enter(struct team *team, unsigned number, unsigned size, c
     if (load_relaxed(&team->size) != size)
         store_relaxed(&team->size, size);
     member->team_size = size;
-    member->has_closed = false;
+    member->has_closed = member->is_forked = false;
     store_relaxed(&member->attention, ATTEND_FIRST_TASK | (tracing ? ATTEND_TRACING : 0) |
                                           (sched_facts.cancellation ? ATTEND_CANCELLATION : 0));
     workshare_member_reset(&member->workshare);

@@ -207,7 +207,7 @@ void guest_wait_for_leave(bool is_openmp_lock)
 bool blocking_would_strand(void)
 {
     struct member *member = this_member();
-    return member && member->task &&
+    return member && member->task && !member->is_forked &&
            (load_relaxed(&member->ready.suspended) > 0 || load_relaxed(&member->worker->host->duties));
 }
 
@@ -242,7 +242,7 @@ void blocking_offer_thread(enum blocked_for reason)
 {
     enum { MOST_TURNS = 8 };
     struct member *member = this_member();
-    if (!member || !member->task)
+    if (!member || !member->task || member->is_forked)
         return;
     if (load_relaxed(&member->worker->host->duties) && preempt_waiter_refusal() == NO_REFUSAL)
         slice_offer_thread(member->worker->host);
@@ -266,7 +266,7 @@ static bool is_never_over(struct wait *wait)
 bool blocking_suspend_until(uint64_t deadline)
 {
     struct member *member = this_member();
-    if (!member || !member->task)
+    if (!member || !member->task || member->is_forked)
         return false;
     if (context_refusal(member) != NO_REFUSAL)
         return member_sleep_until(member, deadline);

@@ -58,6 +58,7 @@ struct member {
     struct strand *strand, *own_strand; // that runs it; that it has for teams on micro-threads
     struct placement placement;         // in such a team
     bool has_closed;
+    bool is_forked; // in a child process, where only a scheduling point may run the tasks that it inherited
     bool is_short_of_stacks;
     bool is_helping; // its implicit task has too many children, and waits for fewer
     bool is_offered; // a task that waits for news in libc has offered the thread
