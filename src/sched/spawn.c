@@ -76,6 +76,9 @@ static void note_first_task(struct member *member)
         return;
     if (team->summon && member->team_size > 1)
         team->summon(team);
+    // Those that sleep have set no time to look for stranded contexts.
+    for (unsigned number = 0; number < member->team_size; number++)
+        idle_wake(team->members[number]);
 }
 
 static uint32_t most_children(const struct member *member, struct task *child)
