@@ -140,8 +140,7 @@ static struct task *unless_beyond_gate(struct member *member, struct task *task)
 
 static bool wake_waiter(const struct task_filter *filter, const struct task *task)
 {
-    (void)filter;
-    struct context *context = task_waiting_context(task);
+    struct context *context = is_allowed(filter, task) ? task_waiting_context(task) : NULL;
     if (context)
         context_wake(context);
     return false;
@@ -150,9 +149,16 @@ static bool wake_waiter(const struct task_filter *filter, const struct task *tas
 // Without a stack to start them on, tasks can only be run by those who wait for them.
 static void wake_waiters_of_queued(struct member *member)
 {
-    static const struct task_filter filter = {wake_waiter};
-    queue_take(&member->queue, &(struct choice){.filter = &filter, .most_looks = QUICK_LOOKS});
-    context_wake(member->anchor ? member->anchor : member->home);
+    struct anchor_filter waker = {{wake_waiter}, member};
+    if (!member->anchor) {
+        queue_take(&member->queue, &(struct choice){.filter = &waker.filter, .most_looks = QUICK_LOOKS});
+        context_wake(member->home); // at a barrier, where it runs any task
+        return;
+    }
+    // An anchor that was woken for nothing would keep the member from ever idling, and so from rescuing.
+    for (unsigned number = 0; number < member->team_size; number++)
+        queue_take(&member->team->members[number]->queue,
+                   &(struct choice){.filter = &waker.filter, .most_looks = SIZE_MAX});
 }
 
 static bool has_stack_for_task(struct member *member, enum search search)
