@@ -125,6 +125,11 @@ static struct task *take_task(struct member *member, struct choice choice)
         return task;
     choice.newest_first = queue_plain_count(&member->queue) > LONG_QUEUE;
     task = queue_take(&member->queue, &choice);
+    // An anchor's descendants are younger than the tasks that it rules out, of which there may be thousands.
+    if (!task && choice.filter && !choice.newest_first) {
+        choice.newest_first = true;
+        task = queue_take(&member->queue, &choice);
+    }
     return task ? task : steal(member, choice);
 }
 
