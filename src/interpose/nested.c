@@ -85,9 +85,11 @@ bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned t
 {
     if (likely(!region_of(opener->team)->level))
         return false;
-    // A team of one shares its thread with nobody.
-    bool uses_tls = threads > 1 || !opener->team->is_micro;
-    uses_tls = uses_tls && (preempt_body_may_use_tls(body) || nested_body_needs_threads(body));
+    // Inside a team on micro-threads, libgomp is the last resort: its state for a thread serves one strand at a time.
+    bool is_inside = opener->team->is_micro;
+    if (is_inside && threads == 1)
+        return true;
+    bool uses_tls = preempt_body_may_use_tls(body) || (!is_inside && nested_body_needs_threads(body));
     if (!uses_tls && nested_is_possible(opener) && !nested_is_in_league(opener) && !displays_affinity &&
         !objects_need_kernel_threads())
         return true;
@@ -95,6 +97,8 @@ bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned t
         count_event(opener, COUNTER_NESTED_THREADS);
     if (threads > 1 && uses_tls && options.nested == NESTED_MICRO)
         count_event(opener, COUNTER_NESTED_TLS);
+    if (is_inside)
+        nested_move_to_own_thread(opener);
     return false;
 }
 

@@ -37,6 +37,8 @@ void nested_enter_libgomp(struct member *opener);
 void nested_leave_libgomp(struct member *opener);
 // The member of a team on micro-threads is about to learn its thread, or keep state there. May return on another.
 void nested_note_thread_use(struct member *member);
+// If the member is a guest that can still move.
+void nested_move_to_own_thread(struct member *member);
 
 // A member with nothing to do gives up its thread. May return for no reason.
 void member_park(struct member *member, uint64_t deadline);

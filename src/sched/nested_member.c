@@ -105,12 +105,17 @@ static void remember_body(void (*body)(void *))
         store_relaxed(&bodies_with_thread_state[slot], body);
 }
 
-// Later regions with these bodies get kernel threads. In this one, a guest moves to a thread of its own if it can.
+// Later regions with these bodies get kernel threads.
 void nested_note_thread_use(struct member *member)
 {
-    for (const struct member *sharer = member; sharer; sharer = outer_on_strand(sharer))
-        if (sharer->team->is_micro && sharer->team_size > 1)
-            remember_body(sharer->implicit.body);
+    for (const struct member *inner = member; inner->team->is_micro; inner = inner->team->opener)
+        if (inner->team_size > 1)
+            remember_body(inner->implicit.body);
+    nested_move_to_own_thread(member);
+}
+
+void nested_move_to_own_thread(struct member *member)
+{
     struct host *host = member->worker->host;
     struct strand *strand = member->strand;
     if (strand == &host->native || strand->pins || (preempt_holds_now() & HOLD_ANY && strand->took_thread_lock) ||

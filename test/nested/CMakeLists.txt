@@ -1,6 +1,8 @@
-foreach(program cancellation chunks constructs describe gang own_waits posix_barrier thread_keys thread_local threads urgent)
+foreach(program cancellation chunks constructs describe gang late_library mixture own_waits posix_barrier thread_keys thread_local threads urgent)
     ulmt_program(nested_${program} SOURCES ${program}.c)
 endforeach()
+
+ulmt_program(nested_library SOURCES library.c MODULE)
 
 ulmt_test(nested_chunks PROGRAM nested_chunks THREADS 1 2 5 ENV OMP_WAIT_POLICY=passive FEATURE)
 
@@ -16,11 +18,14 @@ foreach(program constructs cancellation own_waits)
               STATS "nested_micro==0" "nested_threads>0")
 endforeach()
 ulmt_test(nested_constructs_large PROGRAM nested_constructs ARGS flat nested THREADS 64 NO_STATS)
-ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "nested_micro>0")
+ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "member_slices>0")
+ulmt_test(nested_mixture PROGRAM nested_mixture THREADS 1 2 3 8 STATS "nested_micro>0")
 
 ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 ENV OMP_WAIT_POLICY=passive FEATURE)
 ulmt_test(nested_thread_local PROGRAM nested_thread_local THREADS 1 2 STATS "nested_tls>0" "nested_micro==0")
 ulmt_test(nested_thread_keys PROGRAM nested_thread_keys THREADS 1 2 STATS "nested_tls>0" "nested_micro>0")
+ulmt_test(nested_late_library PROGRAM nested_late_library ARGS $<TARGET_FILE:nested_library> THREADS 1 2
+          STATS "nested_tls>0" "nested_micro>0")
 ulmt_test(nested_posix_barrier PROGRAM nested_posix_barrier STATS "nested_threads>0")
 ulmt_test(nested_without_interrupts PROGRAM nested_own_waits ARGS nested THREADS 3 ENV ULMT_PREEMPT=off)
 ulmt_test(nested_by_timer PROGRAM nested_own_waits ARGS nested THREADS 3 ENV ULMT_PREEMPT=timer STATS "nested_micro>0")
