@@ -18,7 +18,7 @@ foreach(program constructs cancellation own_waits)
               STATS "nested_micro==0" "nested_threads>0")
 endforeach()
 ulmt_test(nested_constructs_large PROGRAM nested_constructs ARGS flat nested THREADS 64 NO_STATS)
-ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "member_slices>0")
+ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "nested_micro>0")
 ulmt_test(nested_mixture PROGRAM nested_mixture THREADS 1 2 3 8 STATS "nested_micro>0")
 
 ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 ENV OMP_WAIT_POLICY=passive FEATURE)

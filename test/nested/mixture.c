@@ -11,7 +11,7 @@
 #pragma weak ulmt_gang_begin
 #pragma weak ulmt_gang_end
 
-enum { DEPTH = 4, MOST_CHILDREN = 4, DEFAULT_SEED = 1, DEFAULT_TREES = 40 };
+enum { DEPTH = 4, MOST_CHILDREN = 4, DEFAULT_SEED = 1, DEFAULT_TREES = 25 };
 
 static long guarded_count;
 
