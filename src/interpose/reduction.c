@@ -20,7 +20,7 @@ struct description {
     uintptr_t block_size;
     uintptr_t blocks; // their alignment, until they are allocated
     uintptr_t allocator;
-    uintptr_t next; // GCC never chains descriptions
+    uintptr_t next;               // GCC never chains descriptions
     struct shared_blocks *shared; // ours, as is the next
     uintptr_t blocks_end;
     struct variable variables[];

@@ -19,7 +19,7 @@ def installed(library: str) -> str:
 def exports(library: str) -> set[Symbol]:
     command = ["nm", "--dynamic", "--defined-only", "--with-symbol-versions", library]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    return {(name, version) for name, version in re.findall(r"^\w+ [^A] ([^@\s]+)@*(\S*)$", lines, re.MULTILINE)}
+    return set(re.findall(r"^\w+ [^A] ([^@\s]+)@*(\S*)$", lines, re.MULTILINE))
 
 
 def entries(table: str, classes: str) -> set[Symbol]:
