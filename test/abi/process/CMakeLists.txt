@@ -58,9 +58,11 @@ ulmt_test(abi.late_unknown_import PROGRAM abi_host ARGS ${plugin} $<TARGET_FILE:
 # Entry points pass through after standing down. The other programs of constructs/ meet bugs of libgomp 12.
 set(stand_down LD_PRELOAD=$<TARGET_FILE:abi_future_plugin> OMP_MAX_TASK_PRIORITY=0 OMP_CANCELLATION=true)
 ulmt_program(abi_simple SOURCES simple.c)
-foreach(name tasks locks regions cancellation simple)
+foreach(name tasks locks regions simple)
     ulmt_test(abi.passed.${name} PROGRAM abi_${name} STANDS_DOWN ENV ${stand_down})
 endforeach()
+ulmt_test(abi.passed.cancellation PROGRAM abi_cancellation STANDS_DOWN ENV ${stand_down}
+          NO_SANITIZERS "libgomp leaks the dependences of cancelled tasks")
 
 # LLVM's libomp: behind libgomp's name, and under a program that clang built.
 file(GLOB llvm_directories /usr/lib/llvm-*/lib)
