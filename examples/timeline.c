@@ -9,7 +9,7 @@
 
 #include "support/measure.h"
 
-enum { THREADS = 2, BATCHES = 4, REQUESTS = 3, BATCH_STEPS = 1200000, REQUEST_STEPS = 180000 };
+enum { THREADS = 2, BATCHES = 4, REQUESTS = 3, BATCH_STEPS = 1000000, REQUEST_STEPS = 150000 };
 
 static omp_event_handle_t arrival[REQUESTS];
 static double arrived[REQUESTS], started[REQUESTS];
@@ -27,7 +27,7 @@ static void compute(int steps)
 static void *receive(void *unused)
 {
     for (int i = 0; i < REQUESTS; i++) {
-        sleep_for(1.7e-3);
+        sleep_for(2e-3);
         arrived[i] = seconds_now();
         omp_fulfill_event(arrival[i]);
     }
@@ -58,14 +58,17 @@ int main(void)
 {
     pthread_t receiver;
 #pragma omp parallel num_threads(THREADS)
-#pragma omp single
     {
-        for (int i = 0; i < REQUESTS; i++)
-            request(i);
-        if (pthread_create(&receiver, NULL, receive, NULL) != 0)
-            abort();
-        for (int i = 0; i < BATCHES; i++)
-            batch();
+#pragma omp barrier /* both threads have started */
+#pragma omp single
+        {
+            for (int i = 0; i < REQUESTS; i++)
+                request(i);
+            if (pthread_create(&receiver, NULL, receive, NULL) != 0)
+                abort();
+            for (int i = 0; i < BATCHES; i++)
+                batch();
+        }
     }
     pthread_join(receiver, NULL);
     for (int i = 0; i < REQUESTS; i++)

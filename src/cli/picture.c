@@ -189,7 +189,7 @@ static void draw_slice(const struct picture *picture, const struct slice *slice)
     print_text(share->series->name, SIZE_MAX);
     printf("\ntask %u, priority %d: %s from %.3f &#181;s</title></rect>\n", slice->task, share->series->priority,
            duration(1000 * (slice->end - slice->begin)).text, slice->begin);
-    size_t letters = (size_t)((right - left) / LETTER_WIDTH);
+    size_t letters = (size_t)((right - left - THINNEST_SLICE) / LETTER_WIDTH);
     if (letters > 5) {
         printf("<text x=\"%.1f\" y=\"%d\" fill=\"#fff\" pointer-events=\"none\">", LEFT + left + 4, lane->top + 17);
         print_text(share->series->name, letters - 1);
