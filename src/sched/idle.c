@@ -258,7 +258,9 @@ struct step idle_until_step(struct member *member)
     // Against the waker's arrival: it sees us idle and wakes us, or we see its context.
     atomic_store(&member->is_idle, true);
     publish_vacancy(member);
-    struct step step = spin_for_step(member);
+    struct step step = unlikely(member->cut_short) ? rescue_go_on(member) : (struct step){0};
+    if (!is_step(step))
+        step = spin_for_step(member);
     if (!is_step(step))
         step = sleep_for_step(member);
     // A waker that still saw us idle sent no interrupt, so whoever runs next checks that it is not outranked.

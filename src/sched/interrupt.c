@@ -60,6 +60,7 @@ static void during_slice(struct member *member, enum refusal refusal)
     } else if (refusal != NO_REFUSAL) {
         rescue_end_slice(member); // it has become bound, in its own right
     } else {
+        member->cut_short = member_attends(member, ATTEND_GUEST) ? member->context : NULL;
         suspension_begin(member, SCOPE_NOTHING, true);
         suspension_switch_ready(member, (struct step){0}, READY_LAST, STOP_YIELD);
     }

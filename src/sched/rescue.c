@@ -156,6 +156,23 @@ struct step rescue_while_idle(struct member *member)
     return step;
 }
 
+static uint64_t rate_cut_short(const struct context_rating *rating, struct context *context)
+{
+    return context == rating->taker->cut_short && context->is_unbound ? UINT64_MAX : 0;
+}
+
+struct step rescue_go_on(struct member *member)
+{
+    // The guest may be spinning for any of these.
+    struct step step = pick_step(member, 0, SEARCH_THOROUGH);
+    if (!is_step(step))
+        step = rescue_while_idle(member);
+    if (!is_step(step))
+        step = take_for_slice(member, rate_cut_short);
+    member->cut_short = NULL;
+    return step;
+}
+
 struct member *guest_leave(struct member *member)
 {
     // It has made no progress worth the name, so it goes on counting towards adoption.

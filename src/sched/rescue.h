@@ -24,6 +24,8 @@ static inline void rescue_end_slice(struct member *member)
 // At a safe point in the running task: gives the context that has waited longest its slice, if one is due.
 void rescue_while_running(struct member *member);
 struct step rescue_while_idle(struct member *member);
+// For a member that is about to idle: a guest that was making progress gets another slice, if nothing else is due.
+struct step rescue_go_on(struct member *member);
 // An untied context that is ready on a busy member.
 struct context *adopt_untied(struct member *member);
 

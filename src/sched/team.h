@@ -37,13 +37,14 @@ struct member {
     struct worker *worker;
     unsigned number, team_size;
     atomic_uint attention;
-    struct context *home;     // the context of its implicit task
-    struct member *outer;     // the thread's member before it entered this region
-    struct context *anchor;   // the innermost of the suspended contexts that limit what it may run
-    uint64_t slice_end;       // of a context that runs out of turn; else 0
-    uint64_t cold_starts;     // tasks started at the base of a context
-    struct task *owed_parent; // has not yet been told that `owed_children` have ended
-    uint64_t owed_path;       // while tracing: the longest of theirs
+    struct context *home;      // the context of its implicit task
+    struct member *outer;      // the thread's member before it entered this region
+    struct context *anchor;    // the innermost of the suspended contexts that limit what it may run
+    uint64_t slice_end;        // of a context that runs out of turn; else 0
+    struct context *cut_short; // a guest whose slice has just run out; only compared
+    uint64_t cold_starts;      // tasks started at the base of a context
+    struct task *owed_parent;  // has not yet been told that `owed_children` have ended
+    uint64_t owed_path;        // while tracing: the longest of theirs
     uint32_t owed_children;
     unsigned throttle_grace;
     unsigned last_victim, steal_round;
