@@ -25,6 +25,7 @@ foreach(source signal timer)
                   ENV ULMT_PREEMPT=${source})
     endforeach()
 endforeach()
+ulmt_test(api.source.auto PROGRAM api_controls ARGS print_source NO_PRELOAD STDOUT "active 1, source (signal|kmod)")
 ulmt_test(api.source.off PROGRAM api_controls ARGS print_source NO_PRELOAD ENV ULMT_PREEMPT=off
           STDOUT "active 1, source none")
 api_test(interruptible requests_race THREADS 1 2 8 64)

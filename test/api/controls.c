@@ -1,6 +1,7 @@
 // No-preemption sections, trust and priorities.
 #include "sched/scenario.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <ulmt.h>
 
@@ -213,6 +214,9 @@ static void trust_does_not_cover_reduction(void)
 static void print_source(void)
 {
     static const char *const names[] = {"none", "signal", "kmod", "ibs", "timer"};
+    errno = EDOM;
+    ulmt_interrupt_source(); // the first call sets everything up
+    CHECK_EQ(errno, EDOM);
     printf("active %d, source %s\n", ulmt_is_active(), names[ulmt_interrupt_source()]);
 }
 

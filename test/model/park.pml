@@ -14,7 +14,7 @@
 mtype = { RUNNING, WAITING, READY };
 mtype state = RUNNING;
 byte unfinished = 2, ready_count;
-bool is_idle, sleep_state, in_futex;
+bool is_idle, sleep_state, is_woken; /* strand.pml shows that a strand sleeps until it is woken, as this flag does */
 
 inline idle_until_step()
 {
@@ -25,7 +25,7 @@ inline idle_until_step()
         sleep_state = true;
         if
         :: ready_count > 0 && fault != FAULT_NO_LOOK_BEFORE_SLEEP
-        :: else -> in_futex = sleep_state; !in_futex
+        :: else -> is_woken; is_woken = false
         fi;
         sleep_state = false
     od;
@@ -73,7 +73,7 @@ proctype waker()
         if /* announce_context and idle_wake */
         :: (fault == FAULT_WAKER_ASKS_IF_IDLE_TOO_EARLY -> was_idle : is_idle) ->
             d_step { slept = sleep_state; sleep_state = false }
-            in_futex = in_futex && !slept
+            is_woken = is_woken || slept
         :: else
         fi
     :: else

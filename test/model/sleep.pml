@@ -11,7 +11,8 @@
 
 #define MEMBERS 3
 
-bool listening[MEMBERS], in_futex[MEMBERS], has_context;
+bool listening[MEMBERS], has_context;
+bool is_woken[MEMBERS]; /* strand.pml shows that a strand sleeps until it is woken, as this flag does */
 short sleepers;
 byte tasks, running;
 
@@ -19,7 +20,7 @@ inline wake(other)
 {
     d_step { woke = listening[other]; listening[other] = false }
     if
-    :: woke -> sleepers--; in_futex[other] = false
+    :: woke -> sleepers--; is_woken[other] = true
     :: else
     fi
 }
@@ -55,8 +56,11 @@ proctype member(byte me)
         :: fault == FAULT_COUNTS_ITSELF_AFTER_ITS_LOOK -> pick_step(); sleepers++
         :: else -> sleepers++; pick_step()
         fi;
-        in_futex[me] = listening[me] && !has_step;
-end:    !in_futex[me];
+        if
+        :: has_step
+        :: else ->
+end:        atomic { is_woken[me] -> is_woken[me] = false }
+        fi;
         d_step { was_woken = !listening[me]; listening[me] = false }
         sleepers = sleepers - !was_woken;
         if
