@@ -24,6 +24,10 @@ endforeach()
 faults_test(scale wide_team THREADS 256 TIMEOUT 300)
 
 set(patient ENV OMP_WAIT_POLICY=passive TIMEOUT 600)
-ulmt_test(faults.million_regions PROGRAM faults_leaks ARGS 1000000 regions STATS "regions>=1000000" ${patient})
+set(regions 1000000)
+if(ULMT_SANITIZE)
+    set(regions 20000) # LeakSanitizer needs no more
+endif()
+ulmt_test(faults.many_regions PROGRAM faults_leaks ARGS ${regions} regions STATS "regions>=${regions}" ${patient})
 ulmt_test(faults.nested_regions PROGRAM faults_leaks ARGS 10000 nested_regions ${patient})
 ulmt_test(faults.short_lived_threads PROGRAM faults_leaks ARGS 5000 threads ${patient})
