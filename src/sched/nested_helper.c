@@ -14,6 +14,7 @@ enum { MOST_HELPERS = 1024 };
 static struct spinlock hiring;
 static _Atomic(struct host *) helpers[MOST_HELPERS];
 static atomic_uint count;
+static bool are_dismissed;
 static struct host *spare_hosts; // of threads that have ended
 
 unsigned helper_count(void)
@@ -141,8 +142,11 @@ struct host *helper_hire(struct team *root)
 {
     if (!has_room(root) || !spinlock_try(&hiring))
         return NULL;
-    struct host *host = has_room(root) ? hire_away(root) : NULL;
-    if (!host && has_room(root))
+    // A helper may be late in waking others for a region that has ended, and must not undo a dismissal.
+    are_dismissed &= this_host()->is_helper;
+    bool may_hire = !are_dismissed && has_room(root);
+    struct host *host = may_hire ? hire_away(root) : NULL;
+    if (!host && may_hire)
         host = enlist(root);
     spinlock_drop(&hiring);
     return host;
@@ -161,6 +165,7 @@ void helper_dedicate(struct host *from, struct strand *guest)
 void helpers_dismiss(void)
 {
     spinlock_take(&hiring);
+    are_dismissed = true;
     for (unsigned index = 0; index < count; index++)
         strand_wake(&helpers[index]->native);
     spinlock_drop(&hiring);

@@ -1,4 +1,4 @@
-foreach(program cancellation chunks constructs describe gang late_library mixture own_waits posix_barrier thread_keys thread_local threads urgent)
+foreach(program cancellation chunks constructs describe gang late_library lifecycle mixture own_waits posix_barrier thread_keys thread_local threads urgent)
     ulmt_program(nested_${program} SOURCES ${program}.c)
 endforeach()
 
@@ -26,6 +26,7 @@ ulmt_test(nested_thread_local PROGRAM nested_thread_local THREADS 1 2 STATS "nes
 ulmt_test(nested_thread_keys PROGRAM nested_thread_keys THREADS 1 2 STATS "nested_tls>0" "nested_micro>0")
 ulmt_test(nested_late_library PROGRAM nested_late_library ARGS $<TARGET_FILE:nested_library> THREADS 1 2
           STATS "nested_tls>0" "nested_micro>0")
+ulmt_test(nested_lifecycle PROGRAM nested_lifecycle THREADS 1 STATS "nested_micro>0")
 ulmt_test(nested_posix_barrier PROGRAM nested_posix_barrier STATS "nested_threads>0")
 ulmt_test(nested_without_interrupts PROGRAM nested_own_waits ARGS nested THREADS 3 ENV ULMT_PREEMPT=off)
 ulmt_test(nested_by_timer PROGRAM nested_own_waits ARGS nested THREADS 3 ENV ULMT_PREEMPT=timer STATS "nested_micro>0")

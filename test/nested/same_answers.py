@@ -25,7 +25,8 @@ def describe(settings: dict[str, str], *arguments: str) -> str:
 def describe_preloaded(settings: dict[str, str], *arguments: str) -> str:
     with tempfile.TemporaryDirectory() as directory:
         statistics = Path(directory, "statistics.json")
-        output = describe(settings | {"LD_PRELOAD": os.environ["TEST_LIBRARY"], "ULMT_STATS": str(statistics)}, *arguments)
+        preload = {"LD_PRELOAD": os.environ["TEST_LIBRARY"], "ULMT_STATS": str(statistics)}
+        output = describe(settings | preload, *arguments)
         assert json.loads(statistics.read_text())["nested_micro"] > 0, settings
     return output
 
@@ -45,8 +46,8 @@ def main() -> None:
         for count, threads in ((2, "2,5,2"), (7, "2,3,2"), (3, "1,8,2")):
             compare({"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": policy, "OMP_PLACES": places(count)})
 
-    unbound = {"OMP_NUM_THREADS": "2,2,1", "OMP_PROC_BIND": "spread", "OMP_PLACES": places(2), "ULMT_NESTED_BIND": "unset"}
-    lines = describe_preloaded(unbound).splitlines()
+    bound = {"OMP_NUM_THREADS": "2,2,1", "OMP_PROC_BIND": "spread", "OMP_PLACES": places(2)}
+    lines = describe_preloaded(bound | {"ULMT_NESTED_BIND": "unset"}).splitlines()
     assert [" place -1 " in line for line in lines if " level 2 " in line] == [False, True] * 2, lines
 
 
