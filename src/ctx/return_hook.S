@@ -49,9 +49,7 @@ return_hook_passed:
     movq $0, %fs:(%rcx)
     movq %rax, %r8
     movq %rdx, %r9
-    movl $SYS_getpid, %eax
-    syscall
-    movl %eax, %edi
+    movl 16(%r10), %edi // si_pid, which the child of a fork does not match
     movl $SYS_gettid, %eax
     syscall
     movl %eax, %esi

@@ -9,26 +9,32 @@
 // libstdc++'s values. Only the first is in the ABI.
 enum { GUARD_DONE = 1, GUARD_BUSY = 1 << 8 };
 
-struct search {
-    const char *name;
-    void *function;
-};
+enum guard_call { GUARD_ACQUIRE, GUARD_RELEASE, GUARD_ABORT, GUARD_CALLS };
 
-static int search_while_listed(struct dl_phdr_info *info, size_t size, void *data)
+// Null ones mean that a program with a static C++ runtime was linked to us first, or that nothing was looked for yet.
+static _Atomic(void *) runtime_functions[GUARD_CALLS];
+
+static int search_while_listed(struct dl_phdr_info *info, size_t size, void *unused)
 {
-    (void)info, (void)size;
-    struct search *search = data;
-    search->function = dynamic_next_function(search->name);
+    (void)info, (void)size, (void)unused;
+    runtime_functions[GUARD_ACQUIRE] = dynamic_next_function("__cxa_guard_acquire");
+    runtime_functions[GUARD_RELEASE] = dynamic_next_function("__cxa_guard_release");
+    runtime_functions[GUARD_ABORT] = dynamic_next_function("__cxa_guard_abort");
     return 1;
 }
 
-// The C++ runtime may come and go with a plugin, and a guard is taken once, so the answer is not kept. It is null if a
-// program with a static runtime was linked to us first.
-static void *runtime_function(const char *name)
+// The C++ runtime may have come with a plugin, beyond the objects that stay, so the search needs the loader's list.
+static void *runtime_function(enum guard_call call)
 {
-    struct search search = {name, NULL};
-    dl_iterate_phdr(search_while_listed, &search);
-    return search.function;
+    if (!runtime_functions[call])
+        dl_iterate_phdr(search_while_listed, NULL);
+    return runtime_functions[call];
+}
+
+void libc_guards_after_dlclose(void)
+{
+    if (runtime_functions[GUARD_ACQUIRE])
+        dl_iterate_phdr(search_while_listed, NULL);
 }
 
 static int acquire_without_runtime(atomic_uint *guard)
@@ -41,9 +47,9 @@ static int acquire_without_runtime(atomic_uint *guard)
     return 1;
 }
 
-static void end_guard(atomic_uint *guard, const char *name, unsigned state, bool is_watched)
+static void end_guard(atomic_uint *guard, enum guard_call call, unsigned state, bool is_watched)
 {
-    void (*real)(atomic_uint *) = runtime_function(name);
+    void (*real)(atomic_uint *) = runtime_function(call);
     if (real) {
         real(guard);
     } else {
@@ -61,7 +67,7 @@ EXPORTED int __cxa_guard_acquire(atomic_uint *guard)
     bool is_watched = IS_WATCHED();
     if (is_watched)
         prepare_to_lock();
-    int (*real)(atomic_uint *) = runtime_function("__cxa_guard_acquire");
+    int (*real)(atomic_uint *) = runtime_function(GUARD_ACQUIRE);
     int must_construct = real ? real(guard) : acquire_without_runtime(guard);
     if (is_watched && must_construct)
         preempt_hold(HOLD_LOCK);
@@ -70,10 +76,10 @@ EXPORTED int __cxa_guard_acquire(atomic_uint *guard)
 
 EXPORTED void __cxa_guard_release(atomic_uint *guard)
 {
-    end_guard(guard, "__cxa_guard_release", GUARD_DONE, IS_WATCHED());
+    end_guard(guard, GUARD_RELEASE, GUARD_DONE, IS_WATCHED());
 }
 
 EXPORTED void __cxa_guard_abort(atomic_uint *guard)
 {
-    end_guard(guard, "__cxa_guard_abort", 0, IS_WATCHED());
+    end_guard(guard, GUARD_ABORT, 0, IS_WATCHED());
 }

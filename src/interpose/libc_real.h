@@ -50,6 +50,9 @@ ALWAYS_INLINE bool is_library_code(const char *address)
 #define WRAP_QUIETLY(type, name, parameters, arguments)                                                                \
     WRAP(type, name, parameters, arguments, QUIETLY(REAL(name) arguments))
 
+// The C++ runtime may have gone with a plugin.
+void libc_guards_after_dlclose(void);
+
 // Of the calling thread: compilers would keep errno's address across a switch.
 int libc_errno(void);
 // Returns -1.

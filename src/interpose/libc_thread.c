@@ -68,6 +68,7 @@ EXPORTED int dlclose(void *handle)
 {
     discover_keep_runtimes();
     int result = REAL(dlclose)(handle);
+    libc_guards_after_dlclose();
     preempt_objects_changed();
     return result;
 }

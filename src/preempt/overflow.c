@@ -26,15 +26,13 @@ static bool has_overflowed(const struct stack *stack, const siginfo_t *info, con
 static void explain(const siginfo_t *info, const char *stack_pointer)
 {
     const struct fiber *fiber = fiber_running();
-    if (fiber && fiber->stack.low) {
-        if (has_overflowed(&fiber->stack, info, stack_pointer))
-            say("a task overflowed its stack of %zu KiB; set OMP_STACKSIZE to more", fiber->stack.size >> 10);
-        return;
-    }
     // We do not know where a thread's own stack ends, and some runtimes overflow theirs on purpose.
     bool is_near = (uintptr_t)info->si_addr - (uintptr_t)(stack_pointer - 256) < NEAR_STACK_POINTER;
-    if (handler_stack && is_near && !signals_program_handles(SIGSEGV))
-        say("a thread overflowed its stack; set OMP_STACKSIZE, or for the main thread ulimit -s, to more");
+    if (fiber && has_overflowed(&fiber->stack, info, stack_pointer))
+        say("a task overflowed its stack of %zu KiB; set OMP_STACKSIZE to more", fiber->stack.size >> 10);
+    else if (handler_stack && is_near && !signals_program_handles(SIGSEGV))
+        say("a thread seems to have overflowed its stack; set OMP_STACKSIZE, or for the main thread ulimit -s, to "
+            "more");
 }
 
 static void on_fault(int number, siginfo_t *info, void *untyped)

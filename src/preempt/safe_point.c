@@ -94,9 +94,9 @@ static enum refusal first_refusal(struct frame frame, bool are_ours_harmless)
     enum refusal mildest = NO_REFUSAL; // so REFUSAL_TLS says that there is no other reason
     while (!returns_to(&frame, fiber_base_return) && !returns_to(&frame, preempt_call_apart_return)) {
         struct code code = code_of(&frame);
-        are_ours_harmless = code.kind == OBJECT_OWN && (are_ours_harmless || returns_to(&frame, task_call_return));
-        if (code.kind == OBJECT_OPENMP && frame.slot && !frame.is_on_fiber)
+        if (code.kind == OBJECT_OPENMP && are_ours_harmless && !frame.is_on_fiber)
             break; // it started the outermost region, where the context begins
+        are_ours_harmless = code.kind == OBJECT_OWN && (are_ours_harmless || returns_to(&frame, task_call_return));
         if (code.kind == OBJECT_OPENMP || (code.kind == OBJECT_OWN && !are_ours_harmless))
             return REFUSAL_RUNTIME;
         if (object_is_systems(code.kind))

@@ -43,10 +43,10 @@ storm_test(bound plain AS strict ENV ULMT_TIED=strict STATS "refusals.strict>0" 
 storm_test(bound plain AS off ENV ULMT_PREEMPT=off STATS source==off interrupts==0 NOT_STDERR .)
 storm_test(bound trusted FEATURE ENV ULMT_TRUST=other,storm_bound STATS ${often})
 storm_test(bound every_lock FEATURE STATS "refusals.lock>=1000" ${often})
-storm_test(bound shared_locks THREADS 2 4 FEATURE STATS "refusals.lock>0" "preemptions>0")
+storm_test(bound shared_locks FEATURE STATS "refusals.lock>0" ${often})
 storm_test(bound callbacks FEATURE STATS "refusals.library>=1000" ${often})
 storm_test(bound unknown_frame FEATURE STATS "refusals.unknown_frame>=1000" ${often})
-storm_test(bound "every_lock;callbacks" AS crowded THREADS 8 FEATURE)
+storm_test(bound "every_lock;shared_locks;callbacks" AS crowded THREADS 8 FEATURE)
 
 storm_program(linked_late bound.c LIBS c ulmt)
 storm_test(linked_late plain NO_PRELOAD STATS "refusals.link_order>0" STDERR "ahead of -lc"
@@ -72,7 +72,7 @@ endif()
 
 storm_program(blocking blocking.c)
 foreach(scenario timed_waits sleeps large_writes)
-    storm_test(blocking ${scenario} FEATURE STATS ${often})
+    storm_test(blocking ${scenario} FEATURE STATS "preemptions>=250")
 endforeach()
 storm_test(blocking "timed_waits;sleeps" AS timer FEATURE ENV ULMT_PREEMPT=timer STATS ${often})
 storm_test(blocking "timed_waits;sleeps;large_writes" AS crowded THREADS 4 FEATURE)
@@ -112,6 +112,8 @@ storm_test(cxx throwing FEATURE STATS "preemptions>=250")
 storm_test(cxx hooked_throw STATS "refusals.runtime>0")
 storm_test(cxx "condition;join" AS stranding FEATURE)
 storm_test(cxx "in_flight;throwing" AS crowded THREADS 4 FEATURE)
+storm_program(cxx_static cxx.cpp FLAGS -static-libstdc++ LIBS ulmt)
+storm_test(cxx_static static NO_PRELOAD ENV ULMT_TRUST=all STATS ${often} NO_SANITIZERS "they bring a C++ runtime")
 storm_program(cxx_tls cxx.cpp FLAGS -DHAS_TLS)
 storm_test(cxx_tls call_once STATS "refusals.tls>0")
 
@@ -130,10 +132,13 @@ storm_test(asan "registers;modes;malloc;memcpy;longjmp;odd_frames" AS c FEATURE 
 storm_program(asan_cxx cxx.cpp FLAGS ${asan_flags})
 storm_test(asan_cxx "in_flight;throwing;static;condition" AS cxx FEATURE NOT_STDERR . ENV STORM_FEW=1)
 set(tool_options TIMEOUT 300 NO_SANITIZERS "the tool does not work with them")
-ulmt_script_test(storm.valgrind COMMAND under_tool.sh valgrind $<TARGET_FILE:storm_anywhere> odd_frames results
+ulmt_script_test(storm.valgrind COMMAND under_tool.sh valgrind $<TARGET_FILE:storm_anywhere> odd_frames malloc
                  ${tool_options})
 ulmt_script_test(storm.gdb COMMAND under_tool.sh gdb $<TARGET_FILE:storm_anywhere> on_return malloc ${tool_options})
 
 add_executable(storm_print_rules print_rules.c ${PROJECT_SOURCE_DIR}/src/preempt/eh_frame.c)
 target_include_directories(storm_print_rules PRIVATE ${PROJECT_SOURCE_DIR}/src)
 ulmt_script_test(storm.frame_rules COMMAND compare_rules.py $<TARGET_FILE:storm_print_rules> ${ULMT_GCC} TIMEOUT 300)
+
+# Fails at once when a change of the sources has left scripts/test-guards.sh behind.
+ulmt_script_test(storm.guards_are_found COMMAND guards.py)

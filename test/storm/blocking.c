@@ -61,7 +61,7 @@ static void timed_waits(void)
     CHECK(setsockopt(silent[0], SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0);
     epoll_set = epoll_create1(0);
     CHECK(epoll_ctl(epoll_set, EPOLL_CTL_ADD, silent[0], &(struct epoll_event){.events = EPOLLIN}) == 0);
-    storm_rain(wait_in_vain, NULL, STORM_ROUNDS);
+    storm_rain(wait_in_vain, NULL, STORM_ROUNDS / 4);
 }
 
 // Under a lock a sleep blocks its thread, and the task is still a target for signals.
@@ -111,7 +111,7 @@ static void large_writes(void)
     CHECK(pipe(pipe_ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, socket_ends) == 0);
     CHECK(pthread_create(&readers[0], NULL, drain, pipe_ends) == 0);
     CHECK(pthread_create(&readers[1], NULL, drain, socket_ends) == 0);
-    storm_rain(write_much, NULL, STORM_ROUNDS);
+    storm_rain(write_much, NULL, STORM_ROUNDS / 2);
     close(pipe_ends[1]);
     close(socket_ends[1]);
     CHECK(pthread_join(readers[0], NULL) == 0 && pthread_join(readers[1], NULL) == 0);

@@ -1,7 +1,13 @@
-"""The guards of preemption: how to remove each, and the storm test that must then fail."""
+"""The guards of preemption: how to remove each, and the storm test that must then fail.
+
+Run alone, it checks that each is still where this table says.
+"""
 
 from __future__ import annotations
 
+import re
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -18,7 +24,7 @@ IDENTITY = "interpose/identity.c"
 CODE, RULES, WALK = "preempt/code.c", "preempt/object_rules.c", "preempt/safe_point.c"
 HANDLER, SIGNALS, TARGET = "preempt/interrupt.c", "preempt/signals.c", "preempt/target.c"
 LOCKS, THREAD, WAITS = "interpose/libc_locks.c", "interpose/libc_thread.c", "interpose/libc_waits.c"
-BIND = r"bind_running_task\(REFUSAL_{}\)"
+BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
 HOLD = r"preempt_hold\(HOLD_LOCK\)"
 NOTHING = "(void)0"
 
@@ -58,3 +64,14 @@ GUARDS = [
     Guard("slices", "interpose/libc_slices.c", r"blocking_would_strand\(\)", "false", "stranding.mutex", hangs=True),
     Guard("no timers", "preempt/sources.c", r"timer_error = error;", "", "stranding.no_timers", hangs=True),
 ]
+
+
+def check_table() -> None:
+    sources = Path(__file__).resolve().parents[2] / "src"
+    for guard in GUARDS:
+        if not re.search(guard.pattern, (sources / guard.file).read_text()):
+            sys.exit(f"src/{guard.file} no longer has {guard.pattern!r}; mend test/storm/guards.py")
+
+
+if __name__ == "__main__":
+    check_table()

@@ -14,7 +14,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from guards import GUARDS, Guard
+from guards import GUARDS, Guard, check_table
 
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_FOR_HANGS = 2  # seconds; a busy machine can only make such a test fail, which is the verdict we want
@@ -38,10 +38,7 @@ def test_commands(directory: Path) -> dict[str, list[str]]:
 
 
 def copy_tree(copy: Path) -> None:
-    for directory in ("cmake", "include", "kernel", "man", "src"):
-        shutil.copytree(ROOT / directory, copy / directory)
-    for file in ("CMakeLists.txt", "LICENSE"):
-        shutil.copy(ROOT / file, copy)
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "build-*", "test"), dirs_exist_ok=True)
     output("cmake", "-S", copy, "-B", copy / "build", "-DCMAKE_C_FLAGS=-O1 -w", "-DCMAKE_BUILD_TYPE=None")
 
 
@@ -49,17 +46,17 @@ def passes(command: list[str], copy: Path, hangs: bool = False) -> bool:
     build(copy / "build", "ulmt")
     if hangs:
         command = [f"--timeout={PATIENCE_FOR_HANGS}" if word.startswith("--timeout=") else word for word in command]
-    environment = os.environ | {"TEST_SUBSTITUTE_LIBRARY": str(copy / "build/libulmt.so")}
+    environment = os.environ | {
+        "TEST_SUBSTITUTE_LIBRARY": str(copy / "build/libulmt.so"),
+        "LD_LIBRARY_PATH": str(copy / "build"),  # for the programs that link it
+    }
     return subprocess.run(command, env=environment, capture_output=True, check=False).returncode == 0
 
 
 def fault_of(guard: Guard, command: list[str], copy: Path) -> str | None:
     file = copy / "src" / guard.file
     whole = file.read_text()
-    without, count = re.subn(guard.pattern, guard.replacement, whole)
-    if not count:
-        return f"src/{guard.file} no longer has {guard.pattern!r}; mend test/storm/guards.py"
-    file.write_text(without)
+    file.write_text(re.sub(guard.pattern, guard.replacement, whole))
     try:
         return f"storm.{guard.test} passes without it" if passes(command, copy, guard.hangs) else None
     finally:
@@ -69,6 +66,7 @@ def fault_of(guard: Guard, command: list[str], copy: Path) -> str | None:
 def main(directory: Path, names: list[str]) -> int:
     if unknown := set(names) - {guard.name for guard in GUARDS}:
         sys.exit(f"no such guard: {', '.join(sorted(unknown))}")
+    check_table()
     commands = test_commands(directory)
     failures = 0
     with tempfile.TemporaryDirectory(prefix="ulmt-guards-") as scratch:

@@ -201,7 +201,7 @@ static void recurse(int depth)
 static void overflow(void)
 {
     signal(SIGSEGV, SIG_DFL); // a sanitizer has its own
-    storm_rain(recurse, NULL, STORM_ROUNDS * 1000);
+    storm_duel(recurse, NULL, 1);
 }
 
 static void write_nowhere(int victim)

@@ -12,6 +12,7 @@ enum { URGENT = 9, FEWEST_ROUNDS = 10 };
 static struct tally exposed, posted, urgent_done, victims_done;
 static int round_number, victim_count, slowness;
 static long sleeper;
+static _Atomic unsigned steps, steps_at_urgent;
 
 static struct {
     _Atomic uintptr_t thread; // while it is exposed
@@ -64,6 +65,11 @@ void tally_await(struct tally *tally, int least)
         storm_system_call(SYS_futex, (long)&tally->value, FUTEX_WAIT_PRIVATE, value, (long)&limit);
 }
 
+static void nap(void)
+{
+    storm_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1}, 0, 0, 0);
+}
+
 static void begin(void)
 {
     exposed = posted = urgent_done = victims_done = (struct tally){0};
@@ -91,6 +97,7 @@ static void send_urgent(void (*urgent)(void), double *delay)
                 victims[victim].was_preempted = true;
         if (urgent)
             urgent();
+        steps_at_urgent = steps;
         tally_add(&urgent_done);
     }
 }
@@ -110,13 +117,15 @@ void storm_rain(void (*step)(int), void (*urgent)(void), int count)
         count = scaled(count);
         for (int victim = 0; victim < victim_count; victim++) {
 #pragma omp task
-            for (tally_add(&exposed); !tally_read(&posted);)
+            for (tally_add(&exposed); !tally_read(&posted); steps++)
                 step(victim);
         }
         tally_await(&exposed, victim_count);
         for (int sent = 0; sent < count; sent++) {
-            // Time for the victim to get back to work.
-            storm_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1}, 0, 0, 0);
+            // A victim must be back at work, or the next urgent task would not have to preempt it.
+            do
+                nap();
+            while (steps == steps_at_urgent);
             send_urgent(urgent, &delays[sent]);
             tally_await(&urgent_done, sent + 1);
         }
@@ -200,7 +209,7 @@ void storm_await_sleeper(int round)
 {
     tally_await(&exposed, round);
     while (!is_asleep(sleeper))
-        storm_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1}, 0, 0, 0);
+        nap();
 }
 
 void storm_ambush(void (*victim)(int), void (*wake)(void), int rounds)

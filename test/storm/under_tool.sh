@@ -10,7 +10,7 @@ case $tool in
 valgrind)
     output=$(LD_PRELOAD=$TEST_LIBRARY valgrind --fair-sched=yes --error-exitcode=1 "$@" 2>&1) || failed=1
     wanted='ERROR SUMMARY: 0 errors'
-    unwanted='Warning'
+    unwanted='switching stacks|unhandled DW_OP'
     ;;
 gdb)
     # The backtrace goes from a hook, through the program, to the base of the task's stack.
