@@ -155,8 +155,20 @@ WRAP(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier),
 WRAP(int, sched_yield, (void), (), (offer_once(), REAL(sched_yield)()))
 // clang-format on
 
+static long wait_one_futex_slice(const long *arguments, long bits, uint64_t deadline)
+{
+    uint64_t end = blocking_would_strand() ? clock_now() + BLOCKING_SLICE_MS * MILLISECOND : NEVER;
+    struct timespec until = clock_timespec(earlier_of(end, deadline));
+    long operation = FUTEX_WAIT_BITSET | (arguments[1] & FUTEX_PRIVATE_FLAG);
+    long outcome = QUIETLY(system_call6(SYS_futex, arguments[0], operation, arguments[2], (long)&until, 0, bits));
+    if (outcome == -ETIMEDOUT)
+        blocking_offer_thread(BLOCKED_FOR_NEWS);
+    return outcome;
+}
+
 // C++ waits for futures, latches and atomics through syscall(). A futex wait may end for no reason, so one slice and
-// one offer will do. Returns false if the real call must be made.
+// one offer will do, unless its timeout is relative: a caller that tries again may start that afresh, for ever.
+// Returns false if the real call must be made.
 static bool wait_for_futex(const long *arguments, long *result)
 {
     int command = (int)arguments[1] & FUTEX_CMD_MASK;
@@ -164,16 +176,16 @@ static bool wait_for_futex(const long *arguments, long *result)
         return false;
     const struct timespec *time = (const struct timespec *)arguments[3];
     clockid_t clock = arguments[1] & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
-    uint64_t end = clock_now() + BLOCKING_SLICE_MS * MILLISECOND;
-    if ((command == FUTEX_WAIT ? deadline_after(time) : deadline_at(clock, time)) <= end)
+    uint64_t deadline = command == FUTEX_WAIT ? deadline_after(time) : deadline_at(clock, time);
+    if (time_until(deadline) <= BLOCKING_SLICE_MS * MILLISECOND)
         return false;
-    struct timespec until = clock_timespec(end);
-    long operation = FUTEX_WAIT_BITSET | (arguments[1] & FUTEX_PRIVATE_FLAG);
     long bits = command == FUTEX_WAIT ? FUTEX_BITSET_MATCH_ANY : arguments[5];
-    long outcome = QUIETLY(system_call6(SYS_futex, arguments[0], operation, arguments[2], (long)&until, 0, bits));
-    if (outcome == -ETIMEDOUT)
-        blocking_offer_thread(BLOCKED_FOR_NEWS);
-    *result = outcome == 0 || outcome == -ETIMEDOUT ? 0 : libc_fail((int)-outcome);
+    bool must_go_on = command == FUTEX_WAIT && time;
+    long outcome;
+    do
+        outcome = wait_one_futex_slice(arguments, bits, deadline);
+    while (outcome == -ETIMEDOUT && must_go_on && time_until(deadline));
+    *result = outcome == 0 || (outcome == -ETIMEDOUT && !must_go_on) ? 0 : libc_fail((int)-outcome);
     return true;
 }
 
