@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/sock_diag.h>
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/msg.h>
 #include <sys/random.h>
 #include <sys/sem.h>
@@ -15,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
+#include <termios.h>
 #include <unistd.h>
 
 ssize_t __read_chk(int file, void *data, size_t size, size_t room);
@@ -42,11 +45,45 @@ static long poll_one(int file, short event, struct timespec length)
     return system_call(SYS_ppoll, (long)&(struct pollfd){.fd = file, .events = event}, 1, (long)&length, 0);
 }
 
+static bool is_stream(int file)
+{
+    struct stat status = {0};
+    int type = 0;
+    system_call(SYS_fstat, file, (long)&status, 0, 0);
+    return S_ISFIFO(status.st_mode) || (socket_option(file, SO_TYPE, &type, sizeof type) == 0 && type == SOCK_STREAM);
+}
+
+// A socket counts as writable only when most of its buffer is free, but it takes data for as long as any is.
+static bool has_room(int file)
+{
+    uint32_t memory[SK_MEMINFO_VARS] = {0};
+    if (socket_option(file, SO_MEMINFO, memory, sizeof memory) != 0 || !is_stream(file))
+        return false;
+    uint64_t sent = memory[SK_MEMINFO_WMEM_ALLOC], queued = memory[SK_MEMINFO_WMEM_QUEUED];
+    return (sent > queued ? sent : queued) + 2 * (uint64_t)PIPE_BUF < memory[SK_MEMINFO_SNDBUF];
+}
+
+// Whether the call may return although poll says that it would not, and perhaps never will.
+static bool poll_understates(int file, short event)
+{
+    struct stat status = {0};
+    struct termios modes = {0};
+    system_call(SYS_fstat, file, (long)&status, 0, 0);
+    if (S_ISSOCK(status.st_mode))
+        return event == POLLOUT && has_room(file);
+    if (!S_ISCHR(status.st_mode))
+        return false;
+    if (system_call(SYS_ioctl, file, TCGETS, (long)&modes, 0) != 0)
+        return event == POLLOUT; // many devices never report it
+    return event == POLLIN && !(modes.c_lflag & ICANON) && !modes.c_cc[VMIN];
+}
+
 // Returns false if the call must fail with EINTR.
 static bool await_file(int file, short event, int flags)
 {
     if (!blocking_would_strand() || flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE) ||
-        poll_one(file, event, (struct timespec){0}) > 0 || !may_block_for_good(file, event))
+        poll_one(file, event, (struct timespec){0}) > 0 || !may_block_for_good(file, event) ||
+        poll_understates(file, event))
         return true;
     for (struct slices slices = {.deadline = NEVER}; next_slice(&slices);) {
         long result = QUIETLY(poll_one(file, event, slices.length));
@@ -54,14 +91,6 @@ static bool await_file(int file, short event, int flags)
             return result != -EINTR;
     }
     return true;
-}
-
-static bool is_stream(int file)
-{
-    struct stat status = {0};
-    int type = 0;
-    system_call(SYS_fstat, file, (long)&status, 0, 0);
-    return S_ISFIFO(status.st_mode) || (socket_option(file, SO_TYPE, &type, sizeof type) == 0 && type == SOCK_STREAM);
 }
 
 static ssize_t put_piece(int file, const char *data, size_t size, const int *flags)
