@@ -21,9 +21,9 @@ void *libc_find(_Atomic(void *) *slot, const char *name);
 ALWAYS_INLINE bool is_library_code(const char *address)
 {
     extern HIDDEN const char __ehdr_start[], _etext[];
-    // The last two stand for the program: a task may end in a jump to a wrapper, and its return may be hooked.
+    // The last three stand for the program: a body may end in a jump to a wrapper, and its return may be hooked.
     return address >= __ehdr_start && address < _etext && address != task_call_return &&
-           !return_hook_holds((uintptr_t)address);
+           address != preempt_call_apart_return && !return_hook_holds((uintptr_t)address);
 }
 
 // Whether the call comes from a thread of a team, and not from the library itself.

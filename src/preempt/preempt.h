@@ -67,6 +67,8 @@ const char *preempt_tls_user(void);
 bool preempt_body_may_use_tls(void (*body)(void *));
 // As preempt_caller_refusal, for a wait that stays on its thread. The C++ runtime holds nothing while it waits.
 enum refusal preempt_waiter_refusal(void);
+// Whether a signal handler of the program has called the library. It may have interrupted anything, the library too.
+bool preempt_caller_is_in_handler(void);
 // Whose code made a call: OBJECT_PROGRAM if unknown or candid, OBJECT_PURE if trusted. Cached, a few ns.
 enum object_kind preempt_caller_kind(const void *return_address);
 
@@ -79,6 +81,7 @@ static inline bool preempt_caller_is_program(const void *return_address)
 // Calls `body`, and until it returns every walk ends here, whatever lies beyond. If preempt_caller_refusal refuses, the
 // caller must therefore forbid switches itself.
 HIDDEN void preempt_call_apart(void *data, void (*body)(void *));
+extern HIDDEN const char preempt_call_apart_return[];
 
 // For the wrappers of libc, on an attached thread. No signal of ours arrives between the first two. Neither switches:
 // an interrupt that had to wait is taken on the return to the program.

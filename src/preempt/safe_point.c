@@ -5,14 +5,16 @@
 // code may hold. Wrong unwind information cannot make the walk fault: it reads only between the ends of the stack.
 #include "preempt/safe_point.h"
 
+#include "base/system.h"
 #include "ctx/fiber.h"
 #include "preempt/code.h"
 #include "preempt/return_hook.h"
 
+#include <string.h>
+
 enum { RED_ZONE = 128 };
 
 extern void *__libc_stack_end;
-extern HIDDEN const char preempt_call_apart_return[];
 
 struct frame {
     uintptr_t address; // of the next instruction
@@ -157,4 +159,26 @@ NEVER_INLINE enum refusal preempt_waiter_refusal(void)
         if (calls_a_body(&frame) || !step_to_caller(&frame, code))
             break;
     return refusal_outside_handler(&frame);
+}
+
+// libc's way back from a handler: mov $SYS_rt_sigreturn, %rax; syscall
+static bool returns_from_signal(const struct frame *frame, struct code code)
+{
+    static const unsigned char restorer[] = {0x48, 0xc7, 0xc0, SYS_rt_sigreturn, 0, 0, 0, 0x0f, 0x05};
+    return code.kind == OBJECT_SYSTEM && memcmp((const void *)frame->address, restorer, sizeof restorer) == 0;
+}
+
+NEVER_INLINE bool preempt_caller_is_in_handler(void)
+{
+    struct frame frame = calling_frame(__builtin_frame_address(0));
+    while (!calls_a_body(&frame)) {
+        struct code code = code_of(&frame);
+        if (step_to_caller(&frame, code))
+            continue;
+        stack_t alternate = {0};
+        if (!frame.stack_high)
+            system_call(SYS_sigaltstack, 0, (long)&alternate, 0, 0);
+        return alternate.ss_flags & SS_ONSTACK || returns_from_signal(&frame, code);
+    }
+    return false;
 }

@@ -30,8 +30,18 @@ void bind_running_task_to_member(enum refusal reason)
     publish_running(member);
 }
 
+// A handler asks for itself, not for the task. It may also have come in the middle of a switch, or of a task's end.
+static bool is_asked_by_handler(enum refusal reason)
+{
+    struct member *member = this_member();
+    return (reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS) && member && member->task &&
+           !(task_flags(member->task) & (TASK_BOUND | TASK_TRUSTED)) && preempt_caller_is_in_handler();
+}
+
 void bind_running_task(enum refusal reason)
 {
+    if (is_asked_by_handler(reason))
+        return;
     bind_running_task_to_member(reason);
     struct member *member = this_member();
     if (member && member->task && unlikely(member->team->is_micro) && !(task_flags(member->task) & TASK_TRUSTED) &&
