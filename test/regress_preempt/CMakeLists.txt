@@ -1,0 +1,6 @@
+ulmt_program(regress_preempt_wrappers SOURCES wrappers.c ../storm/storm.c)
+foreach(scenario handler_asks futex_timeout socket_with_room terminal_timeout once last_unlock)
+    ulmt_test(regress_preempt.${scenario} PROGRAM regress_preempt_wrappers ARGS ${scenario} FEATURE
+              STATS "preemptions>0")
+endforeach()
+ulmt_test(regress_preempt.last_sleep PROGRAM regress_preempt_wrappers ARGS last_sleep FEATURE)
