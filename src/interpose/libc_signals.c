@@ -4,6 +4,7 @@
 #include "sched/binding.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <unistd.h>
 
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
@@ -47,7 +48,25 @@ EXPORTED int raise(int number)
     return preempt_carry_signal(pthread_self(), number) ? 0 : REAL(raise)(number);
 }
 
+_Noreturn void __longjmp_chk(jmp_buf place, int value);
+
+// A handler may jump out of a blocking call, as an old kind of timeout does. The thread would stay out of reach.
+#define WRAP_JUMP(name)                                                                                                \
+    EXPORTED void name(jmp_buf place, int value)                                                                       \
+    {                                                                                                                  \
+        const struct target *self = THREAD_LOCAL_READ(preempt_target);                                                 \
+        if (self && unlikely(preempt_is_blocking(self)))                                                               \
+            preempt_blocking_end();                                                                                    \
+        REAL(name)(place, value);                                                                                      \
+        __builtin_unreachable();                                                                                       \
+    }
+
 // clang-format off
+WRAP_JUMP(longjmp)
+WRAP_JUMP(_longjmp)
+WRAP_JUMP(siglongjmp)
+WRAP_JUMP(__longjmp_chk)
+
 WRAP(int, sigprocmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),
      change_mask(REAL(sigprocmask), how, set, old, CALLER))
 WRAP(int, pthread_sigmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),

@@ -1,5 +1,5 @@
 ulmt_program(regress_preempt_wrappers SOURCES wrappers.c ../storm/storm.c)
-foreach(scenario handler_asks futex_timeout socket_with_room terminal_timeout once last_unlock)
+foreach(scenario handler_asks jump_from_wait futex_timeout socket_with_room terminal_timeout once last_unlock)
     ulmt_test(regress_preempt.${scenario} PROGRAM regress_preempt_wrappers ARGS ${scenario} FEATURE
               STATS "preemptions>0")
 endforeach()

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -49,6 +50,33 @@ static void handler_asks(void)
         CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = flags[i]}, NULL) == 0);
         storm_duel(stay_after_signal, NULL, ROUNDS);
     }
+}
+
+static sigjmp_buf before_wait;
+
+static void jump_back(int number)
+{
+    siglongjmp(before_wait, number);
+}
+
+static void stay_after_jump(int victim)
+{
+    if (!sigsetjmp(before_wait, 1)) {
+        uint64_t blocked = UINT64_C(1) << (SIGUSR1 - 1);
+        sigset_t none;
+        sigemptyset(&none);
+        storm_system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, 0, sizeof blocked);
+        CHECK(raise(SIGUSR1) == 0);
+        sigsuspend(&none);
+        abort();
+    }
+    stay_until_displaced(victim);
+}
+
+static void jump_from_wait(void)
+{
+    CHECK(signal(SIGUSR1, jump_back) != SIG_ERR);
+    storm_duel(stay_after_jump, NULL, ROUNDS);
 }
 
 static void wait_until_timeout(void)
@@ -212,6 +240,7 @@ int main(int argc, char **argv)
         {"socket_with_room", socket_with_room},
         {"terminal_timeout", terminal_timeout},
         {"once", once},
+        {"jump_from_wait", jump_from_wait},
         {"last_unlock", last_unlock},
         {"last_sleep", last_sleep},
         {0},
