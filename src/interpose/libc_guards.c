@@ -31,6 +31,12 @@ static void *runtime_function(enum guard_call call)
     return runtime_functions[call];
 }
 
+// The first guard may come in the child of a fork, where the list's lock can be held for good.
+__attribute__((constructor)) static void find_runtime_early(void)
+{
+    dl_iterate_phdr(search_while_listed, NULL);
+}
+
 void libc_guards_after_dlclose(void)
 {
     if (runtime_functions[GUARD_ACQUIRE])

@@ -4,3 +4,7 @@ foreach(scenario handler_asks jump_from_wait futex_timeout socket_with_room term
               STATS "preemptions>0")
 endforeach()
 ulmt_test(regress_preempt.last_sleep PROGRAM regress_preempt_wrappers ARGS last_sleep FEATURE)
+
+ulmt_program(regress_preempt_first_static SOURCES first_static.cpp)
+ulmt_test(regress_preempt.first_static PROGRAM regress_preempt_first_static
+          NO_SANITIZERS "they look at the loaded objects themselves")
