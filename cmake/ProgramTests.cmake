@@ -2,7 +2,9 @@
 include_guard(GLOBAL)
 
 find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
-set(ULMT_TEST_RUNNER ${Python3_EXECUTABLE} -I -S ${PROJECT_SOURCE_DIR}/test/support/run_preloaded.py)
+# A version manager's shim takes longer to start than most tests take to run.
+execute_process(COMMAND ${Python3_EXECUTABLE} -c "import sys; print(sys.executable, end='')" OUTPUT_VARIABLE ULMT_PYTHON)
+set(ULMT_TEST_RUNNER ${ULMT_PYTHON} -I -S ${PROJECT_SOURCE_DIR}/test/support/run_preloaded.py)
 
 # Labels a test with its directory, and applies the arguments that all kinds of test share.
 function(ulmt_describe_test name timeout)
@@ -73,7 +75,7 @@ function(ulmt_script_test name)
     ulmt_reject_unknown_arguments(${name})
     list(GET arg_COMMAND 0 program)
     if(program MATCHES "\\.(py|sh)$")
-        set(interpreter_py ${Python3_EXECUTABLE} -B)
+        set(interpreter_py ${ULMT_PYTHON} -B)
         set(interpreter_sh bash)
         set(interpreter ${interpreter_${CMAKE_MATCH_1}})
         get_filename_component(script ${program} ABSOLUTE)
