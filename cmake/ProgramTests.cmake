@@ -16,6 +16,9 @@ function(ulmt_describe_test name timeout)
     if(arg_SERIAL)
         set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
     endif()
+    # GCC 12's sanitizers misread a dlopened library's thread-local block if it happens to start 16 bytes into a page,
+    # and the leak check then crashes. They find those blocks without the interceptor too.
+    set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=intercept_tls_get_addr=0)
     if(ULMT_SANITIZE AND DEFINED arg_NO_SANITIZERS)
         message(VERBOSE "${name} does not run under sanitizers: ${arg_NO_SANITIZERS}")
         set_tests_properties(${name} PROPERTIES DISABLED ON)
