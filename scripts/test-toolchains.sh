@@ -15,7 +15,9 @@ try() {
 
 # Flags change how the context switch, thread-local state and the unwinder behave, so a clean build is not enough.
 test_library() {
-    TEST_SUBSTITUTE_LIBRARY=$1 quietly run_tests build -L '^(sched|storm|nested)$' -R '\.t2$'
+    local sensitive='install.job|storm.anywhere.(registers|modes|malloc|longjmp|odd_frames|on_return)|storm.cxx.in_flight'
+    sensitive+='|storm.migration.*|storm.bound.(queries|every_lock)|sched.(taskwait|lock).*|nested_constructs_gangs'
+    TEST_SUBSTITUTE_LIBRARY=$1 quietly run_tests build -R "^($sensitive)\.t2$"
 }
 
 need_packages "${TEST_PACKAGES[@]}" lld
