@@ -44,32 +44,42 @@ static unsigned most_threads(const struct member *opener, const struct settings 
 }
 
 // Every member reads the record, and regions repeat: writing only what differs leaves it in their caches.
-static void update(struct region *region, const struct region *wanted)
+#define UPDATE(field, value)                                                                                           \
+    do {                                                                                                               \
+        __typeof__(field) value_ = (value);                                                                            \
+        if (unlikely((field) != value_))                                                                               \
+            (field) = value_;                                                                                          \
+    } while (0)
+
+static void update_work(struct region_work *work, const struct region_work *wanted)
 {
-    if (memcmp(region, wanted, sizeof *region) != 0)
-        *region = *wanted;
+    UPDATE(work->body, wanted->body);
+    UPDATE(work->data, wanted->data);
+    UPDATE(work->prologue, wanted->prologue);
+    if (wanted->prologue && memcmp(work->argument, wanted->argument, sizeof work->argument) != 0)
+        memcpy(work->argument, wanted->argument, sizeof work->argument);
 }
 
 static struct team *open_team(struct member *opener, const struct region_work *work, unsigned *threads, unsigned flags)
 {
-    struct settings settings = settings_of(opener);
-    *threads = most_threads(opener, &settings, *threads);
+    struct settings room;
+    const struct settings *settings = settings_of(opener, &room);
+    *threads = most_threads(opener, settings, *threads);
     bool is_micro = nested_takes_region(opener, work->body, *threads);
     // libgomp's barrier would keep a thread from the members of nested teams that it hosts.
     bool needs_own_barrier = libgomp.cancellation || member_is_among_strands(opener);
-    struct team *team = is_micro ? nested_open_team(opener, &settings, threads, flags)
+    struct team *team = is_micro ? nested_open_team(opener, settings, threads, flags)
                                  : team_open(*threads, needs_own_barrier ? NULL : summon);
 
     unsigned level = region_of(opener->team)->level + 1;
-    bool size_is_known = is_micro || *threads == 1 || (!settings.dynamic && LIBGOMP(omp_get_level)() == 0);
-    update(region_of(team), &(struct region){
-                                .settings = settings_for_region(&settings, level, region_of(team)->settings),
-                                .level = level,
-                                .active_levels_outside = active_level_of(opener),
-                                .size = size_is_known ? *threads : 0,
-                                .is_in_league = nested_is_in_league(opener),
-                                .work = *work,
-                            });
+    bool size_is_known = is_micro || *threads == 1 || (!settings->dynamic && LIBGOMP(omp_get_level)() == 0);
+    struct region *region = region_of(team);
+    UPDATE(region->settings, settings_for_region(settings, level, region->settings));
+    UPDATE(region->level, level);
+    UPDATE(region->active_levels_outside, active_level_of(opener));
+    UPDATE(region->size, size_is_known ? *threads : 0);
+    UPDATE(region->is_in_league, nested_is_in_league(opener));
+    update_work(&region->work, work);
     return team;
 }
 
@@ -108,9 +118,13 @@ void region_run(const struct region_work *work, unsigned threads, unsigned flags
         nested_close_team(team);
         return;
     }
-    struct settings_loan loan = threads > 1 ? settings_lend(this_member()) : (struct settings_loan){0};
-    LIBGOMP(GOMP_parallel)(run_on_thread, team, threads, flags);
-    settings_take_back(&loan);
+    if (threads > 1 && this_member()->task->settings) {
+        struct settings_loan loan = settings_lend(this_member());
+        LIBGOMP(GOMP_parallel)(run_on_thread, team, threads, flags);
+        settings_take_back(&loan);
+    } else {
+        LIBGOMP(GOMP_parallel)(run_on_thread, team, threads, flags);
+    }
     team_close(team);
 }
 
@@ -155,7 +169,7 @@ static void region_end(struct member *member)
 struct member *region_enter_initial(void (*body)(void *))
 {
     struct team *team = team_open(1, NULL);
-    update(region_of(team), &(struct region){0});
+    *region_of(team) = (struct region){0};
     struct member *member = member_enter(team, 0, 1, NULL, body);
     team->is_initial = true;
     return member;
@@ -209,8 +223,9 @@ EXPORTED unsigned GOMP_parallel_reductions(void (*body)(void *), void *data, uns
 {
     if (unlikely(!runtime_takes_region()))
         return PASS(GOMP_parallel_reductions)(body, data, threads, flags);
-    struct settings settings = settings_of(this_member());
-    unsigned size = threads = most_threads(this_member(), &settings, threads);
+    struct settings room;
+    const struct settings *settings = settings_of(this_member(), &room);
+    unsigned size = threads = most_threads(this_member(), settings, threads);
     struct reducing_region region = {*(uintptr_t **)data, &size};
     reduction_allocate(region.description, threads);
 

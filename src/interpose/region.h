@@ -5,7 +5,7 @@
 
 enum { PROLOGUE_ARGUMENT_SIZE = 48 };
 
-// What each member does. Compared and copied as bytes, so initialise all of it.
+// What each member does.
 struct region_work {
     void (*body)(void *);
     void *data;

@@ -148,6 +148,18 @@ static bool is_in_no_construct(const struct member *member)
     return member->team->is_initial && !member->outer && member->task == &member->implicit && !member->task->group;
 }
 
+// A look would add several percent to the briefest regions, and no dlopen is as quick as this many cycles.
+static void refresh_unless_recent(void)
+{
+    enum { RECENT = 16384 };
+    static _Thread_local uint64_t last_look;
+    uint64_t now = trace_clock();
+    if (now - last_look < RECENT)
+        return;
+    last_look = now;
+    objects_refresh();
+}
+
 bool runtime_takes_region(void)
 {
     struct member *member = current_member();
@@ -155,7 +167,7 @@ bool runtime_takes_region(void)
         return false;
     if (!member->team->is_initial)
         return true;
-    objects_refresh();
+    refresh_unless_recent();
     const struct unknown_import *import = objects_unknown_import();
     if (likely(!import) || !is_in_no_construct(member))
         return true;

@@ -25,7 +25,9 @@ static int threads_by_level[LISTED_LEVELS];
 
 static bool are_equal(const struct settings *one, const struct settings *other)
 {
-    return memcmp(one, other, sizeof *one) == 0;
+    // Not memcmp: its wide loads would stall behind the narrow stores that have just made the record.
+    return one->threads == other->threads && one->dynamic == other->dynamic && one->nesting == other->nesting &&
+           one->schedule == other->schedule && one->chunk == other->chunk && one->device == other->device;
 }
 
 static size_t bucket_of(const struct settings *settings)
@@ -75,21 +77,19 @@ void settings_start(void)
     read_thread_list(!list && knows_suffixes ? getenv("OMP_NUM_THREADS_ALL") : list);
 }
 
-static struct settings read_from_libgomp(void)
+static void read_from_libgomp(struct settings *settings)
 {
-    struct settings settings = {
-        .threads = LIBGOMP(omp_get_max_threads)(),
-        .dynamic = LIBGOMP(omp_get_dynamic)(),
-        .nesting = levels_are_per_task ? LIBGOMP(omp_get_max_active_levels)() : LIBGOMP(omp_get_nested)(),
-        .device = LIBGOMP(omp_get_default_device)(),
-    };
-    LIBGOMP(omp_get_schedule)(&settings.schedule, &settings.chunk);
-    return settings;
+    settings->threads = LIBGOMP(omp_get_max_threads)();
+    settings->dynamic = LIBGOMP(omp_get_dynamic)();
+    settings->nesting = levels_are_per_task ? LIBGOMP(omp_get_max_active_levels)() : LIBGOMP(omp_get_nested)();
+    settings->device = LIBGOMP(omp_get_default_device)();
+    LIBGOMP(omp_get_schedule)(&settings->schedule, &settings->chunk);
 }
 
 static void write_to_libgomp(const struct settings *wanted)
 {
-    struct settings present = read_from_libgomp();
+    struct settings present;
+    read_from_libgomp(&present);
     if (wanted->threads != present.threads)
         LIBGOMP(omp_set_num_threads)(wanted->threads);
     if (wanted->dynamic != present.dynamic)
@@ -102,10 +102,12 @@ static void write_to_libgomp(const struct settings *wanted)
         LIBGOMP(omp_set_default_device)(wanted->device);
 }
 
-struct settings settings_of(const struct member *member)
+const struct settings *settings_of(const struct member *member, struct settings *room)
 {
-    const struct settings *settings = member->task->settings;
-    return settings ? *settings : read_from_libgomp();
+    if (member->task->settings)
+        return member->task->settings;
+    read_from_libgomp(room);
+    return room;
 }
 
 int settings_max_active_levels(const struct settings *settings)
@@ -122,10 +124,14 @@ bool settings_allow_nesting(const struct settings *settings, unsigned active_lev
 
 const struct settings *settings_for_region(const struct settings *opener, unsigned level, const struct settings *guess)
 {
-    struct settings inner = *opener;
-    if (level < LISTED_LEVELS && threads_by_level[level])
-        inner.threads = threads_by_level[level];
-    return guess && are_equal(guess, &inner) ? guess : intern(&inner);
+    struct settings listed;
+    const struct settings *inner = opener;
+    if (unlikely(level < LISTED_LEVELS && threads_by_level[level])) {
+        listed = *opener;
+        listed.threads = threads_by_level[level];
+        inner = &listed;
+    }
+    return guess && are_equal(guess, inner) ? guess : intern(inner);
 }
 
 struct settings_loan settings_lend(const struct member *member)
@@ -133,7 +139,8 @@ struct settings_loan settings_lend(const struct member *member)
     const struct task *task = member->task;
     if (!task->settings && task == &member->implicit)
         return (struct settings_loan){.is_made = false};
-    struct settings_loan loan = {.is_made = true, .previous = read_from_libgomp()};
+    struct settings_loan loan = {.is_made = true};
+    read_from_libgomp(&loan.previous);
     if (task->settings && !are_equal(task->settings, &loan.previous))
         write_to_libgomp(task->settings);
     return loan;
@@ -149,7 +156,8 @@ void settings_adopt(struct member *member, const struct settings_loan *loan)
 {
     if (!loan->is_made)
         return;
-    struct settings changed = read_from_libgomp();
+    struct settings changed;
+    read_from_libgomp(&changed);
     member->task->settings = intern(&changed);
     write_to_libgomp(&loan->previous);
 }

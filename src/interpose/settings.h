@@ -19,7 +19,8 @@ struct settings {
 // Once, when libulmt becomes active.
 void settings_start(void);
 
-struct settings settings_of(const struct member *member);
+// Those of the running task. `room` holds them if it has no record.
+const struct settings *settings_of(const struct member *member, struct settings *room);
 int settings_max_active_levels(const struct settings *settings);
 // What omp_get_nested answers.
 bool settings_allow_nesting(const struct settings *settings, unsigned active_level);

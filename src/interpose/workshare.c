@@ -16,9 +16,10 @@ static struct loop scheduled_loop(const struct member *member, const struct cons
     loop.chunk = construct->chunk;
     // In a clause, KIND_AUTO stands for `nonmonotonic: runtime`.
     if (kind == KIND_RUNTIME || kind == KIND_AUTO) {
-        struct settings settings = settings_of(member);
-        kind = settings.schedule & KIND_MASK;
-        loop.chunk = kind == KIND_AUTO || settings.chunk < 0 ? 0 : settings.chunk;
+        struct settings room;
+        const struct settings *settings = settings_of(member, &room);
+        kind = settings->schedule & KIND_MASK;
+        loop.chunk = kind == KIND_AUTO || settings->chunk < 0 ? 0 : settings->chunk;
     }
     loop.schedule = kind == KIND_DYNAMIC ? SCHEDULE_DYNAMIC : kind == KIND_GUIDED ? SCHEDULE_GUIDED : SCHEDULE_STATIC;
     if (loop.schedule != SCHEDULE_STATIC && !loop.chunk)
