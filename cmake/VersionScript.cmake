@@ -10,7 +10,7 @@ function(ulmt_write_version_script table script)
         string(APPEND names_${CMAKE_MATCH_3} "    ${CMAKE_MATCH_2};\n")
     endforeach()
     list(REMOVE_DUPLICATES versions)
-    set(text "ULMT_1.0 {\nglobal:\n    ulmt_*;\nlocal:\n    __etext;\n};\n")
+    set(text "ULMT_1.0 {\nglobal:\n    ulmt_*;\nlocal:\n    _etext;\n};\n")
     # Older programs have condition variables of another layout, and must go straight to libc.
     string(APPEND text "GLIBC_2.3.2 {\n    pthread_cond_wait;\n    pthread_cond_timedwait;\n"
                        "    pthread_cond_signal;\n    pthread_cond_broadcast;\n};\n")
