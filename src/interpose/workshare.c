@@ -71,7 +71,7 @@ static void end_reductions(struct member *member, bool is_cancelled)
 
 static unsigned next_section(struct member *member)
 {
-    return loop_next_chunk(member) ? (unsigned)member->workshare.first + 1 : 0;
+    return loop_next_chunk(member, &member->workshare) ? (unsigned)member->workshare.first + 1 : 0;
 }
 
 static unsigned first_section(struct member *member, unsigned count, uintptr_t *reductions, void **scratch)

@@ -9,7 +9,7 @@ typedef uint64_t word;
 
 ALWAYS_INLINE bool next_bounds(struct member *member, word *from, word *to)
 {
-    if (!loop_next_chunk(member))
+    if (!loop_next_chunk(member, &member->workshare))
         return false;
     const struct workshare_member *state = &member->workshare;
     *from = state->loop.start + state->first * state->loop.step;

@@ -37,13 +37,13 @@ struct workshare {
     struct loop loop;
     struct doacross *doacross;
     void *scratch; // for the program; freed with the record
-    struct shared_blocks *reductions;
 
+    // A member that has just found the loop exhausted has the line that leads on.
     OWN_CACHE_LINE _Atomic uint64_t unclaimed; // the first iteration that nobody has taken
-
-    OWN_CACHE_LINE _Atomic uint64_t turn; // the start of the chunk that may run its ordered sections
+    _Atomic uint64_t turn;                     // the start of the chunk that may run its ordered sections
     _Atomic(struct workshare *) next;
-    atomic_uint departures; // members that have reached the next one
+    atomic_uint departures;           // members that have reached the next one
+    struct shared_blocks *reductions; // constant too, but seldom read
 };
 
 struct workshare_team {
@@ -100,8 +100,29 @@ void workshare_publish(struct member *member, struct workshare *record);
 struct loop loop_over(uint64_t start, uint64_t end, uint64_t step, bool ascends, bool is_empty);
 // Prepares the member to take chunks of its current construct.
 void loop_begin(struct member *member);
-// Finishes the member's chunk and makes another one its own. Returns false if none is left.
-bool loop_next_chunk(struct member *member);
+bool loop_next_chunk_in_general(struct member *member);
+
+// Makes up to `most` iterations from `first` on the member's chunk. False if there are none.
+static inline bool loop_take(struct workshare_member *state, uint64_t first, uint64_t most)
+{
+    if (first >= state->loop.count || !most)
+        return false;
+    uint64_t left = state->loop.count - first;
+    state->first = first;
+    state->end = first + (most < left ? most : left);
+    return true;
+}
+
+static inline bool loop_claim_by_adding(struct workshare_member *state)
+{
+    return loop_take(state, atomic_fetch_add(&state->current->unclaimed, state->loop.chunk), state->loop.chunk);
+}
+
+// Finishes the member's chunk and makes another one its own. Returns false if none is left. `state` is the member's.
+static inline bool loop_next_chunk(struct member *member, struct workshare_member *state)
+{
+    return state->is_plain ? loop_claim_by_adding(state) : loop_next_chunk_in_general(member);
+}
 
 void ordered_wait_for_turn(struct member *member);
 

@@ -46,23 +46,13 @@ void loop_begin(struct member *member)
     state->first = state->end = state->trips = 0;
 }
 
-static bool take(struct workshare_member *state, uint64_t first, uint64_t most)
-{
-    if (first >= state->loop.count || !most)
-        return false;
-    uint64_t left = state->loop.count - first;
-    state->first = first;
-    state->end = first + (most < left ? most : left);
-    return true;
-}
-
 // One block each; the first members get the iterations that are left over.
 static bool claim_block(struct member *member)
 {
     struct workshare_member *state = &member->workshare;
     uint64_t each = state->loop.count / member->team_size, extra = state->loop.count % member->team_size;
     bool is_longer = member->number < extra;
-    return take(state, each * member->number + (is_longer ? member->number : extra), each + is_longer);
+    return loop_take(state, each * member->number + (is_longer ? member->number : extra), each + is_longer);
 }
 
 static bool claim_in_rotation(struct member *member)
@@ -72,7 +62,7 @@ static bool claim_in_rotation(struct member *member)
     if (!state->loop.chunk)
         return trip == 0 && claim_block(member);
     return !__builtin_mul_overflow(trip * member->team_size + member->number, state->loop.chunk, &first) &&
-           take(state, first, state->loop.chunk);
+           loop_take(state, first, state->loop.chunk);
 }
 
 static uint64_t chunk_size(const struct loop *loop, uint64_t first, unsigned members)
@@ -89,22 +79,17 @@ static bool claim_by_exchange(struct member *member)
     struct workshare_member *state = &member->workshare;
     _Atomic uint64_t *unclaimed = &state->current->unclaimed;
     uint64_t first = load_relaxed(unclaimed);
-    while (take(state, first, chunk_size(&state->loop, first, member->team_size)))
+    while (loop_take(state, first, chunk_size(&state->loop, first, member->team_size)))
         if (atomic_compare_exchange_weak(unclaimed, &first, state->end))
             return true;
     state->first = state->end;
     return false;
 }
 
-static bool claim_by_adding(struct workshare_member *state)
-{
-    return take(state, atomic_fetch_add(&state->current->unclaimed, state->loop.chunk), state->loop.chunk);
-}
-
 static bool claim(struct member *member)
 {
     if (member->workshare.claim == CLAIM_BY_ADDING)
-        return claim_by_adding(&member->workshare);
+        return loop_claim_by_adding(&member->workshare);
     return member->workshare.claim == CLAIM_IN_ROTATION ? claim_in_rotation(member) : claim_by_exchange(member);
 }
 
@@ -128,7 +113,7 @@ static void finish_chunk(struct member *member)
     state->first = state->end;
 }
 
-static NEVER_INLINE bool next_chunk_in_general(struct member *member)
+bool loop_next_chunk_in_general(struct member *member)
 {
     struct workshare_member *state = &member->workshare;
     if (state->first != state->end)
@@ -138,9 +123,4 @@ static NEVER_INLINE bool next_chunk_in_general(struct member *member)
     if (state->current->doacross)
         doacross_begin_chunk(member);
     return true;
-}
-
-bool loop_next_chunk(struct member *member)
-{
-    return member->workshare.is_plain ? claim_by_adding(&member->workshare) : next_chunk_in_general(member);
 }
