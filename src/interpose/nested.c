@@ -131,7 +131,7 @@ static void place_members(struct team *team, const struct member *opener, unsign
         policy = BIND_FALSE;
     bool is_listed = policy != BIND_FALSE && level < LISTED_LEVELS && policy_by_level[level] != BIND_FALSE;
     team->nest.bind_policy = is_listed ? policy_by_level[level] : policy;
-    struct placement outer = places_exist() ? placement_of(opener) : (struct placement){.place = NO_PLACE};
+    struct placement outer = placement_of(opener);
     for (unsigned number = 0; number < team->nest.size; number++)
         team->members[number]->placement = placement_in_team(outer, policy, (int)number, (int)team->nest.size);
 }
@@ -157,7 +157,8 @@ struct team *nested_open_team(struct member *opener, const struct settings *sett
     struct team *team = nested_open(threads);
     if (unlikely(thread_limit < INT_MAX))
         atomic_fetch_sub(&team->nest.root->nest.inner_threads, reserved - *threads);
-    place_members(team, opener, flags);
+    if (unlikely(places_exist()))
+        place_members(team, opener, flags);
     return team;
 }
 

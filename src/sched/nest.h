@@ -15,6 +15,7 @@ struct nest {
     unsigned size, depth;
     atomic_uint unfinished; // its guests that have not ended
     uint64_t began;         // by trace_clock
+    unsigned ticks_before;
     unsigned brief_regions; // how many in a row, on this record
     unsigned bind_policy;   // for the regions that its members open
 

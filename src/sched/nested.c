@@ -11,7 +11,7 @@
 #include "sched/wait.h"
 #include "sched/worker.h"
 
-enum { BRIEF_CYCLES = 20000, BRIEF_STREAK = 32 };
+enum { BRIEF_CYCLES = 20000, CYCLES_PER_TICK = 100000, BRIEF_STREAK = 32 };
 enum { PIN_WHILE_OPEN = 2 }; // above what any adopter would overlook
 
 struct team *nested_root_of(const struct member *member)
@@ -79,6 +79,7 @@ static bool equip(struct team *team, unsigned number)
     if (unlikely(!member->own_strand)) {
         member->own_strand = allocate_lasting(sizeof *member->own_strand);
         member->own_strand->home = allocate_lasting(sizeof(struct context));
+        member->placement.place = NO_PLACE; // for good, unless places exist
         member->own_strand->team = team;
         member->own_strand->number = number;
     }
@@ -147,6 +148,7 @@ struct team *nested_open(unsigned *size)
     opener->strand->pins++;
     if (nest->size > 1) {
         nest->began = trace_clock();
+        nest->ticks_before = opener->worker->host->ticks;
         if (!can_do_alone(nest))
             keep_hosts(nest->root);
         count_event(opener, COUNTER_NESTED_MICRO);
@@ -206,6 +208,13 @@ static void join(struct team *team, struct host *host)
         trace_task_stopped(host->worker->recorder, trace_of(team->opener->task), STOP_INLINE);
 }
 
+// Taking a tick does not make a region long.
+static void note_length(struct nest *nest, const struct host *host)
+{
+    uint64_t limit = BRIEF_CYCLES + (host->ticks != nest->ticks_before ? CYCLES_PER_TICK : 0);
+    nest->brief_regions = trace_clock() - nest->began < limit ? nest->brief_regions + 1 : 0;
+}
+
 void nested_close(struct team *team)
 {
     struct host *host = this_host();
@@ -218,7 +227,7 @@ void nested_close(struct team *team)
     }
     if (team->nest.size > 1) {
         atomic_fetch_sub(&host->duties, 1);
-        team->nest.brief_regions = trace_clock() - team->nest.began < BRIEF_CYCLES ? team->nest.brief_regions + 1 : 0;
+        note_length(&team->nest, host);
     }
     opener->context->pins -= PIN_WHILE_OPEN;
     opener->strand->pins--;

@@ -15,7 +15,7 @@ bool nested_body_needs_threads(void (*body)(void *));
 // The outermost team above the member, which counts the threads in use for OMP_THREAD_LIMIT.
 struct team *nested_root_of(const struct member *member);
 
-// `*size` is lowered if stacks run out. The caller then sets each member's placement.
+// `*size` is lowered if stacks run out. If places exist, the caller then sets each member's placement.
 struct team *nested_open(unsigned *size);
 // Each member but the first calls `run`, which enters, runs the body and finishes.
 void nested_launch(struct team *team, void (*run)(struct team *team, unsigned number));

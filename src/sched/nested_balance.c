@@ -4,6 +4,8 @@
 #include "sched/region.h"
 #include "sched/worker.h"
 
+#define STEAL_GRACE (2 * MICROSECOND)
+
 enum { MOST_STOLEN = 32, WAKE_FAN = 2 };
 
 unsigned root_host_count(struct team *root)
@@ -53,15 +55,21 @@ static struct strand *guest_of(struct link *link)
 }
 
 // Under the victim's lock.
-static bool is_stuck(struct host *victim)
+static bool is_stuck(struct host *victim, uint64_t now)
 {
     unsigned beat = load_relaxed(&victim->beat);
-    uint64_t now = clock_now();
     if (!victim->seen_at || victim->seen_beat != beat) {
         victim->seen_beat = beat;
         victim->seen_at = now;
     }
-    return now - victim->seen_at >= STUCK_AFTER;
+    return now >= victim->seen_at + STUCK_AFTER;
+}
+
+static bool grace_is_over(struct host *victim, uint64_t now)
+{
+    if (!victim->first_seen_at)
+        victim->first_seen_at = now;
+    return now >= victim->first_seen_at + STEAL_GRACE;
 }
 
 // A helper has no place of its own, and goes to that of its guest.
@@ -72,12 +80,14 @@ static bool suits(const struct strand *guest, struct host *host)
 }
 
 // From the back, since the victim is about to run those at the front. Taking half starts a large team in a tree.
-static size_t take_half(struct host *victim, struct host *thief, bool only_if_stuck, struct strand *stolen[MOST_STOLEN])
+static size_t take_half(struct host *victim, struct host *thief, enum steal when, struct strand *stolen[MOST_STOLEN])
 {
     size_t count = 0;
+    uint64_t now = clock_now();
     spinlock_take(&victim->lock);
-    bool takes_any = is_stuck(victim);
-    size_t most = takes_any || !only_if_stuck ? earlier_of((load_relaxed(&victim->movable) + 1) / 2, MOST_STOLEN) : 0;
+    bool takes_any = is_stuck(victim, now);
+    bool takes_some = takes_any || when == STEAL_AT_ONCE || (when == STEAL_AFTER_GRACE && grace_is_over(victim, now));
+    size_t most = takes_some ? earlier_of((load_relaxed(&victim->movable) + 1) / 2, MOST_STOLEN) : 0;
     for (struct link *link = victim->ready_guests.last; link && count < most; link = link->previous) {
         struct strand *guest = guest_of(link);
         if (guest->is_movable && guest->root == load_relaxed(&thief->root) && (takes_any || suits(guest, thief)))
@@ -92,7 +102,7 @@ static size_t take_half(struct host *victim, struct host *thief, bool only_if_st
     return count;
 }
 
-bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck)
+bool balance_steal(struct host *thief, struct team *root, enum steal when)
 {
     unsigned hosts = thief->borrower || !keeps_hosts(root) ? 0 : root_host_count(root);
     struct member *member = load_relaxed(&thief->root_member);
@@ -102,7 +112,7 @@ bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck)
         if (!victim || victim == thief || !atomic_load(&victim->movable))
             continue;
         struct strand *stolen[MOST_STOLEN];
-        size_t count = take_half(victim, thief, only_from_stuck, stolen);
+        size_t count = take_half(victim, thief, when, stolen);
         thief->has_seen_waiting |= !count;
         if (!count)
             continue;

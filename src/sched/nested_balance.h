@@ -19,8 +19,10 @@ int root_priority_on(struct host *host);
 void balance_launch(struct host *own, struct team *team, unsigned size);
 // Wakes or hires up to `count` hosts, which then steal.
 void balance_wake(struct team *root, unsigned count);
+// A spinning thief lets a host run its own brief members, which is cheaper than passing them on.
+enum steal { STEAL_AT_ONCE, STEAL_AFTER_GRACE, STEAL_FROM_STUCK };
 // Takes guests from another host. Returns whether it found any.
-bool balance_steal(struct host *thief, struct team *root, bool only_from_stuck);
+bool balance_steal(struct host *thief, struct team *root, enum steal when);
 // Strands have competed for this host for a whole slice: hands one to a host that runs lesser work.
 void balance_shed(struct host *host);
 // Moves one ready guest to a thread of its own.

@@ -58,7 +58,7 @@ void host_enqueue(struct host *host, struct strand *strand)
         list_insert_after(&host->ready_guests, previous, &strand->link);
     }
     if (!load_relaxed(&host->ready))
-        host->seen_at = 0;
+        host->seen_at = host->first_seen_at = 0;
     add_to(&host->ready, 1);
     add_to(&host->movable, strand->is_movable);
 }

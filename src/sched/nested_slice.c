@@ -97,7 +97,7 @@ static void help_the_stuck(struct host *host)
 {
     struct team *root = load_relaxed(&host->root);
     if (root)
-        balance_steal(host, root, true);
+        balance_steal(host, root, STEAL_FROM_STUCK);
 }
 
 void slice_at_safe_point(struct host *host)
@@ -134,7 +134,6 @@ uint64_t slice_spin_limit(struct host *host, uint64_t spins, unsigned spent)
         return earlier_of(spins, outranks_all ? SPINS_OVER_LOWER_RANK : 0);
     }
     host->spins_left -= earlier_of(host->spins_left, spent); // the host goes on from there once the member sleeps
-    // The delay lets a host run its own brief members, which is cheaper than passing them on.
     host->spins_since_look += spent;
     if (host->spins_since_look < SPINS_BEFORE_STEALING)
         return spins;
@@ -142,7 +141,7 @@ uint64_t slice_spin_limit(struct host *host, uint64_t spins, unsigned spent)
     struct team *root = load_relaxed(&host->root);
     if (load_relaxed(&host->next_deadline) != NEVER)
         host_expire(host, clock_now());
-    return root && !host->current->is_seated && balance_steal(host, root, false) ? 0 : spins;
+    return root && !host->current->is_seated && balance_steal(host, root, STEAL_AFTER_GRACE) ? 0 : spins;
 }
 
 void slice_offer_thread(struct host *host)

@@ -97,6 +97,7 @@ struct host {
     _Atomic uint64_t running_rank; // 0 while it runs a member of the root, whose own record tells
     unsigned seen_beat;            // by another host, at `seen_at`
     uint64_t seen_at;
+    uint64_t first_seen_at; // since it last had none ready
 
     OWN_CACHE_LINE atomic_uint mood;
     atomic_bool is_ticking;

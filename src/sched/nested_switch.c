@@ -120,19 +120,20 @@ static struct team *nesting_root(struct host *host)
     return root && atomic_load(&root->has_nested) ? root : NULL;
 }
 
-static bool look_around(struct host *host)
+static bool look_around(struct host *host, enum steal when)
 {
     struct team *root = nesting_root(host);
     host->has_seen_waiting = false;
     if (load_relaxed(&host->next_deadline) != NEVER)
         host_expire(host, clock_now());
-    return host_has_ready(host) || (root && balance_steal(host, root, false));
+    return host_has_ready(host) || (root && balance_steal(host, root, when));
 }
 
 static bool spin_for_strand(struct host *host)
 {
     while (host->spins_left && nesting_root(host)) {
-        if (host_has_ready(host) || (--host->spins_left % SPINS_BEFORE_STEALING == 0 && look_around(host)))
+        if (host_has_ready(host) ||
+            (--host->spins_left % SPINS_BEFORE_STEALING == 0 && look_around(host, STEAL_AFTER_GRACE)))
             return true;
         cpu_relax();
     }
@@ -146,7 +147,7 @@ static void sleep_for_strand(struct host *host)
     atomic_store(&host->mood, HOST_ASLEEP);
     if (root)
         atomic_fetch_add(&root->nest.sleepers, 1);
-    if (!look_around(host)) {
+    if (!look_around(host, STEAL_AT_ONCE)) {
         uint64_t deadline = load_relaxed(&host->next_deadline);
         if (load_relaxed(&host->duties) || host->has_seen_waiting)
             deadline = earlier_of(deadline, clock_now() + STUCK_AFTER / 2);
