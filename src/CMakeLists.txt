@@ -12,6 +12,12 @@ set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PRO
 file(GLOB early_sources CONFIGURE_DEPENDS interpose/libc_*.c preempt/dynamic.c)
 set_source_files_properties(${early_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-U_FORTIFY_SOURCE")
 
+# AddressSanitizer calls those wrappers when it makes a frame on the heap, so what they call must make none.
+if(ULMT_SANITIZE)
+    target_compile_options(ulmt PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU>:--param=asan-use-after-return=0>
+                                        $<$<COMPILE_LANG_AND_ID:C,Clang>:-fsanitize-address-use-after-return=never>)
+endif()
+
 include(VersionScript)
 set(version_script ${CMAKE_CURRENT_BINARY_DIR}/libulmt.map)
 ulmt_write_version_script(${CMAKE_CURRENT_SOURCE_DIR}/interpose/exports.def ${version_script})

@@ -66,7 +66,7 @@ static void end_guard(atomic_uint *guard, enum guard_call call, unsigned state, 
         preempt_release(HOLD_LOCK);
 }
 
-EXPORTED int __cxa_guard_acquire(atomic_uint *guard)
+WRAPPER int __cxa_guard_acquire(atomic_uint *guard)
 {
     if (*guard & GUARD_DONE)
         return 0;
@@ -80,12 +80,12 @@ EXPORTED int __cxa_guard_acquire(atomic_uint *guard)
     return must_construct;
 }
 
-EXPORTED void __cxa_guard_release(atomic_uint *guard)
+WRAPPER void __cxa_guard_release(atomic_uint *guard)
 {
     end_guard(guard, GUARD_RELEASE, GUARD_DONE, IS_WATCHED());
 }
 
-EXPORTED void __cxa_guard_abort(atomic_uint *guard)
+WRAPPER void __cxa_guard_abort(atomic_uint *guard)
 {
     end_guard(guard, GUARD_ABORT, 0, IS_WATCHED());
 }

@@ -116,9 +116,11 @@ static ssize_t put(int file, const char *data, size_t size, const int *flags)
     return (ssize_t)done;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define WRAP_WHEN_READY(type, name, parameters, arguments, event, flags)                                               \
     WRAP(type, name, parameters, arguments,                                                                            \
          await_file(file, event, flags) ? QUIETLY(REAL(name) arguments) : libc_fail(EINTR))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // A read of nothing does not wait.
 #define UNLESS_EMPTY(size) ((size) ? 0 : MSG_DONTWAIT)

@@ -192,7 +192,7 @@ WRAP(int, ftrylockfile, (FILE * stream), (stream),
      (prepare_to_lock(),
       count_stream_if_taken(stream, lock_is_with_other_strand(stream) ? EBUSY : REAL(ftrylockfile)(stream))))
 
-EXPORTED void flockfile(FILE *stream)
+WRAPPER void flockfile(FILE *stream)
 {
     bool is_watched = IS_WATCHED();
     if (is_watched)
@@ -204,7 +204,7 @@ EXPORTED void flockfile(FILE *stream)
         count_stream_if_taken(stream, 0);
 }
 
-EXPORTED void funlockfile(FILE *stream)
+WRAPPER void funlockfile(FILE *stream)
 {
     REAL(funlockfile)(stream);
     if (IS_WATCHED()) {

@@ -7,6 +7,8 @@
 #include "preempt/return_hook.h"
 
 #define CALLER __builtin_return_address(0)
+// Inlined into the library, a wrapper would see the wrong caller.
+#define WRAPPER EXPORTED NEVER_INLINE
 
 void *libc_find(_Atomic(void *) *slot, const char *name);
 
@@ -38,9 +40,10 @@ ALWAYS_INLINE bool is_library_code(const char *address)
         result_;                                                                                                       \
     })
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 // Defines a wrapper that evaluates `watched` for a watched call.
 #define WRAP(type, name, parameters, arguments, watched)                                                               \
-    EXPORTED type name parameters                                                                                      \
+    WRAPPER type name parameters                                                                                       \
     {                                                                                                                  \
         if (!IS_WATCHED())                                                                                             \
             return REAL(name) arguments;                                                                               \
@@ -49,6 +52,7 @@ ALWAYS_INLINE bool is_library_code(const char *address)
 
 #define WRAP_QUIETLY(type, name, parameters, arguments)                                                                \
     WRAP(type, name, parameters, arguments, QUIETLY(REAL(name) arguments))
+// NOLINTEND(bugprone-macro-parentheses)
 
 // The C++ runtime may have gone with a plugin.
 void libc_guards_after_dlclose(void);

@@ -7,13 +7,13 @@
 #include <setjmp.h>
 #include <unistd.h>
 
-EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+WRAPPER int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     return signals_exchange(number, action, old) ? 0 : REAL(sigaction)(number, action, old);
 }
 
 #define WRAP_INSTALLER(name, flags)                                                                                    \
-    EXPORTED sighandler_t name(int number, sighandler_t handler)                                                       \
+    WRAPPER sighandler_t name(int number, sighandler_t handler)                                                        \
     {                                                                                                                  \
         struct sigaction action = {.sa_handler = handler, .sa_flags = (flags)}, old;                                   \
         bool is_shared = handler != SIG_ERR && signals_exchange(number, &action, &old);                                \
@@ -38,12 +38,12 @@ static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *s
     return result;
 }
 
-EXPORTED int pthread_kill(pthread_t thread, int number)
+WRAPPER int pthread_kill(pthread_t thread, int number)
 {
     return preempt_carry_signal(thread, number) ? 0 : REAL(pthread_kill)(thread, number);
 }
 
-EXPORTED int raise(int number)
+WRAPPER int raise(int number)
 {
     return preempt_carry_signal(pthread_self(), number) ? 0 : REAL(raise)(number);
 }

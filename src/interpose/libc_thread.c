@@ -23,13 +23,15 @@ static void note_query(const void *caller, bool is_for_key)
         bind_running_task(REFUSAL_TLS);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define THREAD_QUERY(type, name, parameters, arguments)                                                                \
     WRAP(type, name, parameters, arguments,                                                                            \
          (note_query(CALLER, strcmp(#name, "pthread_getspecific") == 0), REAL(name) arguments))
+// NOLINTEND(bugprone-macro-parentheses)
 #include "preempt/thread_queries.def"
 
 // pthread_cleanup_push in C: the thread has a list of these.
-EXPORTED void __pthread_register_cancel(__pthread_unwind_buf_t *buffer)
+WRAPPER void __pthread_register_cancel(__pthread_unwind_buf_t *buffer)
 {
     if (IS_WATCHED())
         note_query(CALLER, false);
@@ -37,7 +39,7 @@ EXPORTED void __pthread_register_cancel(__pthread_unwind_buf_t *buffer)
 }
 
 // Trust is no reason to skip this: compilers keep the address, whatever the program means to do.
-EXPORTED int *__errno_location(void)
+WRAPPER int *__errno_location(void)
 {
     if (IS_WATCHED() && !object_is_systems(preempt_caller_kind(CALLER)))
         pin_running_context();
@@ -55,7 +57,7 @@ NEVER_INLINE __attribute__((force_align_arg_pointer)) static void *watched_tls_a
     return REAL(__tls_get_addr)(variable);
 }
 
-EXPORTED void *__tls_get_addr(void *variable)
+WRAPPER void *__tls_get_addr(void *variable)
 {
     // Whatever runs on the thread's own stack is bound already, and loops there should lose no time.
     const struct fiber *fiber = THREAD_LOCAL_READ(running_fiber);
@@ -64,7 +66,7 @@ EXPORTED void *__tls_get_addr(void *variable)
     return REAL(__tls_get_addr)(variable);
 }
 
-EXPORTED int dlclose(void *handle)
+WRAPPER int dlclose(void *handle)
 {
     discover_keep_runtimes();
     int result = REAL(dlclose)(handle);
@@ -74,7 +76,7 @@ EXPORTED int dlclose(void *handle)
 }
 
 // AddressSanitizer refuses to start if a library comes before it. We pass every call on to it, so that does no harm.
-EXPORTED const char *__asan_default_options(void)
+WRAPPER const char *__asan_default_options(void)
 {
     const char *(*next)(void) = dynamic_next_function("__asan_default_options");
     const char *given = next ? next() : "";

@@ -89,7 +89,7 @@ static int wait_for_c11_condition(cnd_t *condition, mtx_t *mutex, const struct t
 }
 
 #define WRAP_SIGNAL(name, parameters)                                                                                  \
-    EXPORTED int name parameters                                                                                       \
+    WRAPPER int name parameters                                                                                        \
     {                                                                                                                  \
         count_signal(condition);                                                                                       \
         return REAL(name)(condition);                                                                                  \
@@ -195,7 +195,7 @@ static bool makes_or_ends_thread(long number)
            number == SYS_exit || number == SYS_rt_sigreturn;
 }
 
-EXPORTED long syscall(long number, ...)
+WRAPPER long syscall(long number, ...)
 {
     long a[6], result;
     va_list list;

@@ -19,10 +19,12 @@ static _Atomic(const struct object *) tls_users[TLS_UNSEEN + 1], libc;
 static atomic_bool bypasses_wrappers;
 static bool misses_tls_calls;
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_OBJECT(name)                                                                                              \
     struct object *name = objects;                                                                                     \
     name < objects + load_acquire(&object_count);                                                                      \
     name++
+// NOLINTEND(bugprone-macro-parentheses)
 
 static enum tls_use tls_in_relocations(struct dynamic dynamic, long table_tag, long size_tag, size_t skipped)
 {

@@ -196,6 +196,8 @@ static void jump(int victim)
 {
     jmp_buf target;
     int pair[2] = {victim, 0};
+    // A call that never returns offers no way out, and under a sanitizer it is slow.
+    storm_spin(10000);
     if (setjmp(target))
         return;
     qsort_r(pair, 2, sizeof *pair, jump_out, &target);

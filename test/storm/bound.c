@@ -4,6 +4,7 @@
 #include <locale.h>
 #include <omp.h>
 #include <pthread.h>
+#include <search.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <threads.h>
@@ -235,12 +236,11 @@ static void stay_once(void)
 static void be_called_back(int victim)
 {
     static _Atomic unsigned turn;
-    int pair[2] = {victim, victim};
     pthread_once_t once = PTHREAD_ONCE_INIT;
     once_flag c11_once = ONCE_FLAG_INIT;
     unsigned kind = victim == once_victim ? turn++ % 3 : 0;
     if (kind == 0)
-        qsort(pair, 2, sizeof *pair, compare_and_stay);
+        CHECK(lfind(&victim, &victim, &(size_t){1}, sizeof victim, compare_and_stay));
     else if (kind == 1)
         pthread_once(&once, stay_once);
     else

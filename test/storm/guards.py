@@ -56,7 +56,7 @@ GUARDS = [
     Guard("needless wake-ups", WAITS, r"counts_all && counter->signals == signals", "false", "stranding.patient"),
     Guard("overflow", HANDLER, r"overflow_watch_thread\(\)", NOTHING, "signals.overflow"),
     Guard("inherited mask", HANDLER, r"signals_inherit_mask\(\)", NOTHING, "signals.all_blocked"),
-    Guard("own handler", "interpose/libc_signals.c", r"signals_exchange\(number, action, old\)", "false", "signals.late_handler"),
+    Guard("own handler", "interpose/libc_signals.c", r"return signals_ex.*\?", "return 0 ?", "signals.late_handler"),
     Guard("blanket mask", SIGNALS, r"!is_blanket\(mask\)", "true", "signals.all_blocked", hangs=True),
     Guard("unlock", HANDLER, r"if \(!self \|\| !hooks.is_wanted\(\)\)", "if (true)", "bound.every_lock", hangs=True),
     Guard("retries", HANDLER, r"self->retry_due = clock_now.*;", "", "bound.unknown_frame", hangs=True),
