@@ -71,9 +71,10 @@ static bool collect_causes(struct target *self)
         self->alarm_due = NEVER;
         is_due = true;
     }
-    // The timer may have fired; if it is still needed, it is set again.
+    // Even past its time the timer may still be set, since the kernel counted from a later moment than we did. A time
+    // that is never wanted has it set again or cancelled.
     if (self->timer_due != NEVER)
-        self->timer_due = self->timer_due <= clock_now() && self->source->disturbs_system_calls ? NEVER : 0;
+        self->timer_due = 0;
     return is_due;
 }
 
