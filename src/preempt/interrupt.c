@@ -185,6 +185,9 @@ void preempt_start(const struct preempt_hooks *given)
         signals_choose();
 }
 
+// From glibc 2.32 on. While it is set, C++ counts references without atomic instructions, which an interrupt can split.
+EXPORTED extern char __libc_single_threaded __attribute__((weak));
+
 bool preempt_arm(void)
 {
     if (options.preempt == PREEMPT_OFF)
@@ -193,6 +196,8 @@ bool preempt_arm(void)
         return true;
     spinlock_take(&arming);
     if (!is_armed) {
+        if (&__libc_single_threaded && __libc_single_threaded)
+            __libc_single_threaded = false;
         sources_open();
         signals_take(options.signal, on_signal, SA_RESTART);
         is_armed = true;
