@@ -15,7 +15,6 @@
 #define IS_WATCHED() (THREAD_LOCAL_READ(preempt_target) != NULL)
 
 enum { SPINS_BETWEEN_OFFERS = 1 << 12 };
-enum { ONCE_IS_DONE = 2 }; // glibc's flag
 
 _Static_assert(thrd_success == 0, "C11's calls share the code for POSIX's");
 
@@ -212,22 +211,4 @@ WRAPPER void funlockfile(FILE *stream)
         preempt_release(HOLD_SECTION);
         preempt_release(HOLD_LOCK);
     }
-}
-
-// libc's frames keep interrupts out of the callback. But a guest would leave it on becoming bound, and its host could
-// then wait for it unseen.
-static void prepare_for_once(const int *state)
-{
-    if (!(__atomic_load_n(state, __ATOMIC_RELAXED) & ONCE_IS_DONE))
-        prepare_to_lock();
-}
-
-WRAP(int, pthread_once, (pthread_once_t * once, void (*callback)(void)), (once, callback),
-     (prepare_for_once(once), REAL(pthread_once)(once, callback)))
-
-EXPORTED void call_once(once_flag *once, void (*callback)(void))
-{
-    if (IS_WATCHED())
-        prepare_for_once(&once->__data);
-    REAL(call_once)(once, callback);
 }
