@@ -39,6 +39,8 @@ void nested_leave_libgomp(struct member *opener);
 void nested_note_thread_use(struct member *member);
 // If the member is a guest that can still move.
 void nested_move_to_own_thread(struct member *member);
+// Whether a task that is suspended on the member's strand, or has opened its region, holds a lock. Null has none.
+bool strand_has_lock_set_aside(const struct member *member);
 
 // A member with nothing to do gives up its thread. May return for no reason.
 void member_park(struct member *member, uint64_t deadline);

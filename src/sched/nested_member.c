@@ -1,9 +1,11 @@
 // Members on strands: taking up a thread, sleeping, and sharing a strand with the members of enclosing teams.
 #include "preempt/preempt.h"
 #include "sched/anchor.h"
+#include "sched/binding.h"
 #include "sched/interrupt.h"
 #include "sched/nested.h"
 #include "sched/nested_balance.h"
+#include "sched/section.h"
 #include "sched/worker.h"
 
 enum { MOST_BODIES = 64 };
@@ -70,6 +72,8 @@ void nested_set_home_place(struct member *member, int place)
 void nested_enter_libgomp(struct member *opener)
 {
     struct host *host = opener->worker->host;
+    if (load_relaxed(&host->duties))
+        nested_call_for_hosts(host); // for a region that a guest may open: the summons would go to the new team
     opener->strand->pins++;
     host->libgomp_regions++;
     if (opener->strand != &host->native && opener->team->is_micro)
@@ -98,6 +102,68 @@ static struct member *outer_on_strand(const struct member *member)
     return member->team->is_micro ? member->outer : NULL;
 }
 
+static void trace_change(struct member *from, struct member *to, bool is_from_running, bool is_to_running)
+{
+    if (is_from_running)
+        trace_task_stopped(from->worker->recorder, trace_of(from->task), STOP_INLINE);
+    if (is_to_running)
+        trace_task_resumed(to->worker->recorder, trace_of(to->task));
+}
+
+// For a moment the thread is the outer member again, with this member's stack standing for the opener's. If that is
+// suspended, this member stops with it.
+static void act_as_outer(struct member *member, void (*action)(struct member *outer))
+{
+    struct member *outer = member->outer;
+    struct host *host = member->worker->host;
+    bool is_running = !load_relaxed(&member->is_idle);
+    int32_t holds = preempt_holds_now() & HOLD_ANY;
+    if (unlikely(tracing))
+        trace_change(member, outer, is_running, true);
+    move_to_record(outer->context, member->context);
+    THREAD_LOCAL_WRITE(preempt_holds, member->outer_holds);
+    THREAD_LOCAL_WRITE(running_member, outer);
+    host_publish_rank(host, outer);
+
+    action(outer);
+
+    member->outer_holds = preempt_holds_now();
+    THREAD_LOCAL_WRITE(preempt_holds, holds);
+    THREAD_LOCAL_WRITE(running_member, member);
+    move_to_record(member->context, outer->context);
+    host_publish_rank(host, member);
+    if (unlikely(tracing))
+        trace_change(outer, member, true, is_running);
+    sections_resume(member);
+}
+
+static void bind_with_openers(struct member *member);
+
+// The first member's thread is its opener's, so what it keeps there must be safe from the outer team's other tasks.
+static void bind_openers(struct member *member)
+{
+    for (const struct member *outer = outer_on_strand(member); outer; outer = outer_on_strand(outer))
+        if (!(task_flags(outer->task) & (TASK_BOUND | TASK_TRUSTED))) {
+            if (!preempt_caller_is_in_handler())
+                act_as_outer(member, bind_with_openers);
+            return;
+        }
+}
+
+static void bind_with_openers(struct member *member)
+{
+    bind_running_task_to_member(REFUSAL_THREAD_QUERY);
+    bind_openers(member);
+}
+
+bool strand_has_lock_set_aside(const struct member *member)
+{
+    for (; member; member = outer_on_strand(member))
+        if (anchor_holds_lock(member) || (outer_on_strand(member) && (member->outer_holds & HOLD_ANY)))
+            return true;
+    return false;
+}
+
 static void remember_body(void (*body)(void *))
 {
     unsigned slot = nested_body_needs_threads(body) ? MOST_BODIES : atomic_fetch_add(&body_count, 1);
@@ -111,6 +177,7 @@ void nested_note_thread_use(struct member *member)
     for (const struct member *inner = member; inner->team->is_micro; inner = inner->team->opener)
         if (inner->team_size > 1)
             remember_body(inner->implicit.body);
+    bind_openers(member);
     nested_move_to_own_thread(member);
 }
 
@@ -118,9 +185,12 @@ void nested_move_to_own_thread(struct member *member)
 {
     struct host *host = member->worker->host;
     struct strand *strand = member->strand;
-    if (strand == &host->native || strand->pins || (preempt_holds_now() & HOLD_ANY && strand->took_thread_lock) ||
-        preempt_caller_refusal() != NO_REFUSAL)
+    if (strand == &host->native || strand->pins)
         return;
+    bool holds_lock = (preempt_holds_now() & HOLD_ANY) || strand_has_lock_set_aside(member);
+    if ((holds_lock && strand->took_thread_lock) || preempt_caller_refusal() != NO_REFUSAL)
+        return;
+    nested_call_for_hosts(host); // for a region that it may open: its new thread could not summon them
     strand->pins |= PINNED_FOR_GOOD;
     strand_give_way(host, strand_successor(host), PARTING_MOVED);
 }
@@ -133,43 +203,14 @@ bool nested_outer_is_wanted(struct member *member)
     return false;
 }
 
-static void trace_change(struct member *from, struct member *to, bool is_from_running, bool is_to_running)
-{
-    if (is_from_running)
-        trace_task_stopped(from->worker->recorder, trace_of(from->task), STOP_INLINE);
-    if (is_to_running)
-        trace_task_resumed(to->worker->recorder, trace_of(to->task));
-}
-
-// For a moment the thread is the outer member again, with this member's stack standing for the opener's. If that is
-// preempted, this member stops with it.
 void nested_serve_outer(struct member *member)
 {
     if (!nested_outer_is_wanted(member) || anchor_holds_lock(member))
         return;
-    if (preempt_holds_now() & HOLD_ANY) {
+    if (preempt_holds_now() & HOLD_ANY)
         preempt_defer();
-        return;
-    }
-    struct member *outer = member->outer;
-    struct host *host = member->worker->host;
-    bool is_running = !load_relaxed(&member->is_idle);
-    if (unlikely(tracing))
-        trace_change(member, outer, is_running, true);
-    move_to_record(outer->context, member->context);
-    THREAD_LOCAL_WRITE(preempt_holds, member->outer_holds);
-    THREAD_LOCAL_WRITE(running_member, outer);
-    host_publish_rank(host, outer);
-
-    member_serve_interrupt(outer);
-
-    member->outer_holds = preempt_holds_now();
-    THREAD_LOCAL_WRITE(preempt_holds, 0);
-    THREAD_LOCAL_WRITE(running_member, member);
-    move_to_record(member->context, outer->context);
-    host_publish_rank(host, member);
-    if (unlikely(tracing))
-        trace_change(outer, member, true, is_running);
+    else
+        act_as_outer(member, member_serve_interrupt);
 }
 
 bool member_sleep_until(struct member *member, uint64_t deadline)

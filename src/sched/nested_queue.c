@@ -1,6 +1,7 @@
 // A host's ready and parked strands.
 #include "base/futex.h"
 #include "preempt/preempt.h"
+#include "sched/nested.h"
 #include "sched/nested_balance.h"
 #include "sched/worker.h"
 
@@ -50,7 +51,8 @@ void host_enqueue(struct host *host, struct strand *strand)
     strand->is_queued = true;
     strand->queued_at = load_relaxed(&host->beat);
     strand->rank = strand_rank(strand, strand->member);
-    strand->is_movable = strand != &host->native && !strand->pins && !strand->holds;
+    strand->is_movable =
+        strand != &host->native && !strand->pins && !strand->holds && !strand_has_lock_set_aside(strand->member);
     if (strand != &host->native) {
         struct link *previous = host->ready_guests.last;
         while (previous && strand_of(previous)->rank < strand->rank)

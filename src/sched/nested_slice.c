@@ -69,7 +69,7 @@ static bool overcome_holds(struct host *host, bool is_at_tick)
 {
     int32_t holds = preempt_holds_now() & HOLD_ANY;
     if (!holds) {
-        host->current->took_thread_lock = false;
+        host->current->took_thread_lock &= strand_has_lock_set_aside(this_member());
         return true;
     }
     bool holds_only_openmp_locks = !host->current->took_thread_lock && holds == (holds & HOLD_LOCKS);
