@@ -8,6 +8,7 @@
 #include "interpose/objects.h"
 #include "interpose/runtime.h"
 #include "preempt/preempt.h"
+#include "sched/binding.h"
 #include "sched/nested.h"
 #include "sched/region.h"
 #include "sched/worker.h"
@@ -149,6 +150,11 @@ static unsigned reserve_threads(struct team *root, unsigned wanted)
 
 struct team *nested_open_team(struct member *opener, const struct settings *settings, unsigned *threads, unsigned flags)
 {
+    // Any member may ask for the opener's thread number, too late to keep other tasks with that number from starting.
+    if (unlikely(objects_ask_for_ancestors())) {
+        bind_running_task_to_member(REFUSAL_THREAD_QUERY);
+        opener = this_member();
+    }
     if (settings->dynamic)
         *threads = earlier_of(*threads, sched_facts.processors);
     if (unlikely(thread_limit < INT_MAX))

@@ -14,7 +14,7 @@
 // threads that find them out of date need no lock.
 static _Atomic unsigned long long seen_adds, seen_removals;
 
-static atomic_bool uses_openmp, needs_kernel_threads;
+static atomic_bool uses_openmp, needs_kernel_threads, asks_for_ancestors;
 static atomic_bool unknown_is_claimed, unknown_is_ready;
 static struct unknown_import unknown;
 static _Atomic(void *) exception_globals;
@@ -58,6 +58,8 @@ static const char *file_name(const char *path)
 
 static void check_import(const char *name, const char *version, const void *path)
 {
+    if (strstr(name, "omp_get_ancestor_thread_num"))
+        store_relaxed(&asks_for_ancestors, true);
     if (export_classify(name, version) != CLASS_UNKNOWN || atomic_exchange(&unknown_is_claimed, true))
         return;
     snprintf(unknown.name, sizeof unknown.name, "%s", name);
@@ -151,6 +153,11 @@ bool objects_use_openmp(void)
 bool objects_need_kernel_threads(void)
 {
     return load_relaxed(&needs_kernel_threads);
+}
+
+bool objects_ask_for_ancestors(void)
+{
+    return load_relaxed(&asks_for_ancestors);
 }
 
 const struct unknown_import *objects_unknown_import(void)

@@ -14,10 +14,12 @@ struct unknown_import {
 
 // Looks at the objects loaded since last time. Takes no lock that the loader holds while it runs constructors.
 void objects_refresh(void);
-// These three tell of the objects seen so far.
+// These four tell of the objects seen so far.
 bool objects_use_openmp(void);
 // Some object calls a function that works only if each member of a team has a kernel thread.
 bool objects_need_kernel_threads(void);
+// Some object calls omp_get_ancestor_thread_num.
+bool objects_ask_for_ancestors(void);
 const struct unknown_import *objects_unknown_import(void);
 
 struct dynamic object_dynamic(const struct dl_phdr_info *info);
