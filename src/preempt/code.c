@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/fork_gate.h"
+#include "ctx/fiber.h"
 #include "preempt/object_map.h"
 #include "preempt/preempt.h"
 #include "preempt/return_hook.h"
@@ -182,7 +183,10 @@ const char *preempt_tls_user(void)
 
 enum object_kind preempt_caller_kind(const void *return_address)
 {
-    struct code code = code_at(return_hook_original((uintptr_t)return_address) - 1);
+    uintptr_t address = return_hook_original((uintptr_t)return_address);
+    if (address == (uintptr_t)task_call_return) // a task that ends in a jump
+        return OBJECT_PROGRAM;
+    struct code code = code_at(address - 1);
     if (code.is_trusted)
         return OBJECT_PURE;
     return code.kind == OBJECT_UNKNOWN || code.kind == OBJECT_CANDID ? OBJECT_PROGRAM : code.kind;
