@@ -56,7 +56,7 @@ static void nowait_runs_far_ahead(struct shared *shared)
 
 static void ordered(struct shared *shared)
 {
-    for (int kind = omp_sched_static; kind <= omp_sched_guided; kind++) {
+    for (int kind = omp_sched_static; kind <= (int)omp_sched_guided; kind++) {
         omp_set_schedule(kind, kind);
         int base = (kind - omp_sched_static) * ITERATIONS / 2;
 #pragma omp for ordered schedule(runtime)
