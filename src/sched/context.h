@@ -15,6 +15,7 @@ struct context {
     unsigned bound_tasks;
     unsigned pins;          // reasons why it must stay on its thread
     unsigned gang_requests; // open calls of ulmt_gang_begin
+    unsigned open_regions;  // on micro-threads, whose first members run on its stack
     unsigned polls;         // yields and sleeps
     unsigned preemptions;   // for ULMT_PROMOTE
 

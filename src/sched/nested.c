@@ -145,6 +145,7 @@ struct team *nested_open(unsigned *size)
     nest->rank = rank_of_region(opener, nest);
     nest->opener_context = opener->context;
     opener->context->pins += PIN_WHILE_OPEN;
+    opener->context->open_regions++;
     opener->strand->pins++;
     if (nest->size > 1) {
         nest->began = trace_clock();
@@ -230,6 +231,7 @@ void nested_close(struct team *team)
         note_length(&team->nest, host);
     }
     opener->context->pins -= PIN_WHILE_OPEN;
+    opener->context->open_regions--;
     opener->strand->pins--;
     team_close(team);
 }

@@ -102,6 +102,9 @@ struct team *team_open(unsigned capacity, void (*summon)(struct team *))
 
 struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *))
 {
+    // Its members would not know that they run over a bound task.
+    for (struct member *member = this_member(); unlikely(member && member_attends(member, ATTEND_GUEST));)
+        member = guest_leave(member);
     return open_team(capacity, summon, true);
 }
 

@@ -17,6 +17,7 @@
 #define WAIT_FOR_SLICE_UNDER_LOCK SECOND
 // A guest that holds a lock cannot leave without it, and its host may want that lock next.
 #define WAIT_FOR_LEAVE_TO_LOCK (300 * MILLISECOND)
+#define WAIT_FOR_GUEST_WITH_REGION (2 * SECOND)
 #define WAIT_FOR_ADOPTION (100 * MILLISECOND)
 // A context that has errno's address, or a lock, is moved only when the alternative is to hang.
 #define WAIT_FOR_ADOPTION_IF_PINNED (3 * SECOND)
@@ -67,6 +68,12 @@ static uint64_t time_since(uint64_t *since, uint64_t now)
     return now > *since ? now - *since : 0;
 }
 
+// The member of a nested region would not know that it is a guest, and could wait for its host's lock for ever.
+static bool may_be_guest(const struct context *context, uint64_t waited)
+{
+    return context->is_unbound && (!context->open_regions || waited >= WAIT_FOR_GUEST_WITH_REGION);
+}
+
 static uint64_t rate_for_slice(const struct context_rating *rating, struct context *context)
 {
     uint64_t waited = time_since(&context->ready_since, rating->now);
@@ -74,7 +81,9 @@ static uint64_t rate_for_slice(const struct context_rating *rating, struct conte
     if (anchor_allows_context(rating->taker, context))
         return waited >= WAIT_FOR_SLICE ? waited : 0;
     bool is_under_lock = anchor_holds_lock(rating->taker) && !atomic_load(&rating->taker->is_idle);
-    return context->is_unbound && waited >= (is_under_lock ? WAIT_FOR_SLICE_UNDER_LOCK : WAIT_FOR_SLICE) ? waited : 0;
+    return may_be_guest(context, waited) && waited >= (is_under_lock ? WAIT_FOR_SLICE_UNDER_LOCK : WAIT_FOR_SLICE)
+               ? waited
+               : 0;
 }
 
 static struct step take_for_slice(struct member *member,
@@ -232,8 +241,8 @@ bool blocking_would_strand(void)
 static uint64_t rate_for_offer(const struct context_rating *rating, struct context *context)
 {
     time_since(&context->stuck_since, rating->now);
-    bool may_run = context->is_unbound || anchor_allows_context(rating->taker, context);
-    return may_run ? time_since(&context->ready_since, rating->now) + 1 : 0;
+    uint64_t waited = time_since(&context->ready_since, rating->now);
+    return may_be_guest(context, waited) || anchor_allows_context(rating->taker, context) ? waited + 1 : 0;
 }
 
 static bool offer_once(struct member *member, enum blocked_for reason)

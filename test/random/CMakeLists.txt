@@ -13,6 +13,9 @@ ulmt_test(random.no_preemption PROGRAM random_tasks ARGS --seed 4000 --programs 
 # A waiter for a mutex is resumed out of turn over a bound task. If it took the mutex then, both would hang.
 ulmt_test(random.guest_with_mutex PROGRAM random_tasks ARGS --seed 100646 --programs 1 --repeat 200
           ENV OMP_WAIT_POLICY=passive TIMEOUT 600)
+# The same for a task with a nested region.
+ulmt_test(random.guest_with_region PROGRAM random_tasks ARGS --seed 11001081 --programs 1 --repeat 300
+          ENV OMP_WAIT_POLICY=passive TIMEOUT 600)
 # Statistics take the scheduler off its fastest paths.
 ulmt_test(random.no_statistics PROGRAM random_tasks ARGS --seed 5000 --programs 300 NO_STATS TIMEOUT 600)
 ulmt_test(random.no_priorities PROGRAM random_tasks ARGS --seed 6000 --programs 300 NO_STATS
