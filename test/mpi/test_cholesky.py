@@ -17,8 +17,9 @@ from pathlib import Path
 MPIRUN, PROGRAM = sys.argv[1:3]
 RANKS, TILES, SKIPPED = 2, 8, 77
 # One machine, shared memory only, and as many slots as ranks however few cores there are.
+# Open MPI 5 takes the loopback interface by its address only.
 LAUNCH = f"""-np {RANKS} --host localhost:{RANKS} --allow-run-as-root --bind-to hwthread:overload-allowed
-    --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include lo --mca plm_rsh_agent false""".split()
+    --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include 127.0.0.0/8 --mca plm_rsh_agent false""".split()
 SHOW_BINDING = """import os
 os.write(1, f"{os.environ['OMPI_COMM_WORLD_RANK']} {sorted(os.sched_getaffinity(0))}\\n".encode())"""
 
