@@ -100,11 +100,16 @@ struct team *team_open(unsigned capacity, void (*summon)(struct team *))
     return team;
 }
 
+struct member *region_opener(void)
+{
+    struct member *member = this_member();
+    while (unlikely(member_attends(member, ATTEND_GUEST)))
+        member = guest_leave(member);
+    return member;
+}
+
 struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *))
 {
-    // Its members would not know that they run over a bound task.
-    for (struct member *member = this_member(); unlikely(member && member_attends(member, ATTEND_GUEST));)
-        member = guest_leave(member);
     return open_team(capacity, summon, true);
 }
 

@@ -37,3 +37,7 @@ struct member *member_enter(struct team *team, unsigned number, unsigned size, c
                             void (*body)(void *));
 void member_finish(struct member *member);
 void member_answer_summons(struct team *team, unsigned number);
+
+// The member that is to open a region. A guest first waits for its turn, and may move: the region's members would not
+// know that they run over a bound task.
+struct member *region_opener(void);
