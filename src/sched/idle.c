@@ -79,8 +79,9 @@ uint64_t idle_charge_spins(const struct member *member, uint64_t allowance, uint
     if (member)
         allowance = member_spin_limit(member, allowance, (unsigned)spent);
     uint64_t left = allowance - earlier_of(allowance, spent);
-    // Another process may have pushed the thread that we wait for onto this processor.
-    if (left / SPINS_PER_YIELD != allowance / SPINS_PER_YIELD)
+    // The thread that we wait for may need this processor: often if ours are crowded, else because of other processes.
+    uint64_t period = workers_are_crowded() ? SPINS_PER_LOOK : SPINS_PER_YIELD;
+    if (left / period != allowance / period)
         system_call(SYS_sched_yield, 0, 0, 0, 0);
     return left;
 }
