@@ -7,6 +7,7 @@ import json
 import os
 import re
 import shutil
+import statistics
 import subprocess
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -102,8 +103,9 @@ class Runner:
         return parse_values(self.execute("bench/calibrate", LIBGOMP, 1).stdout)["steps_per_us"]
 
     def hashtag_rate(self, command: str) -> float:
+        """The median of several estimates: one taken in a fast moment would overload the service."""
         command = command.replace("--rate {rate}", f"--load {HASHTAG_LOAD}")
-        return parse_values(self.execute(command, LIBGOMP, self.cores).stdout)["rate"]
+        return statistics.median(parse_values(self.execute(command, LIBGOMP, self.cores).stdout)["rate"] for _ in range(5))
 
     def calibrated(self, command: str) -> str:
         command = re.sub(r"\{steps\[(\d+)]}", lambda ns: str(round(int(ns[1]) * self.steps_per_us / 1000)), command)
