@@ -105,7 +105,8 @@ class Runner:
     def hashtag_rate(self, command: str) -> float:
         """The median of several estimates: one taken in a fast moment would overload the service."""
         command = command.replace("--rate {rate}", f"--load {HASHTAG_LOAD}")
-        return statistics.median(parse_values(self.execute(command, LIBGOMP, self.cores).stdout)["rate"] for _ in range(5))
+        rates = [parse_values(self.execute(command, LIBGOMP, self.cores).stdout)["rate"] for _ in range(5)]
+        return statistics.median(rates)
 
     def calibrated(self, command: str) -> str:
         command = re.sub(r"\{steps\[(\d+)]}", lambda ns: str(round(int(ns[1]) * self.steps_per_us / 1000)), command)

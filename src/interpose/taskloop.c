@@ -1,4 +1,5 @@
 // Taskloops, in arithmetic modulo 2^64 so that signed and unsigned loops are one.
+#include "base/message.h"
 #include "interpose/creation.h"
 #include "interpose/reduction.h"
 
@@ -40,6 +41,7 @@ static struct division divide(const struct taskloop *loop, unsigned team_size)
     }
     if (tasks > iterations)
         tasks = iterations;
+    ASSERT(tasks > 0); // the loop is not empty
     return (struct division){iterations, tasks, iterations / tasks, iterations % tasks};
 }
 

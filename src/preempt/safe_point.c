@@ -58,7 +58,7 @@ static struct code code_of(const struct frame *frame)
 
 __attribute__((no_sanitize("address"))) static bool read_stack(const struct frame *frame, uintptr_t at, uintptr_t *word)
 {
-    if (at < frame->stack_low || at >= frame->stack_high || at % sizeof *word)
+    if (!at || at < frame->stack_low || at >= frame->stack_high || at % sizeof *word)
         return false;
     *word = *(const uintptr_t *)at;
     return true;

@@ -116,11 +116,11 @@ bool barrier_wait(struct member *member)
 {
     struct team *team = member->team;
     member->workshare.barriers++;
-    atomic_bool *cancelled = member_attends(member, ATTEND_CANCELLATION) ? &team->cancelled : NULL;
-    if (cancelled && atomic_load(cancelled))
+    bool is_cancellable = member_attends(member, ATTEND_CANCELLATION);
+    if (is_cancellable && atomic_load(&team->cancelled))
         return true;
     // An explicit task can meet a barrier only in a function that was meant for serial code.
-    return member->task == &member->implicit && !pass(member, team->barrier, cancelled);
+    return member->task == &member->implicit && !pass(member, team->barrier, is_cancellable ? &team->cancelled : NULL);
 }
 
 void barrier_close(struct member *member)

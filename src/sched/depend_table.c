@@ -80,8 +80,9 @@ struct dependence_slot *dependences_find(struct worker *worker, struct dependenc
 {
     struct dependence_slot *slot = slot_for(table, address);
     if (!slot->entry) {
-        *slot = (struct dependence_slot){address, pool_get(&worker->pool, ENTRY_CLASS), 0};
-        memset(slot->entry, 0, sizeof *slot->entry);
+        struct dependence_entry *entry = pool_get(&worker->pool, ENTRY_CLASS);
+        *entry = (struct dependence_entry){0};
+        *slot = (struct dependence_slot){address, entry, 0};
         table->count++;
     }
     return slot;

@@ -1,5 +1,6 @@
 #include "sched/dispatch.h"
 
+#include "base/message.h"
 #include "preempt/preempt.h"
 #include "sched/announce.h"
 #include "sched/idle.h"
@@ -23,6 +24,7 @@ static void watch_suspended(struct member *member, struct step step)
 {
     if (likely(load_relaxed(&member->ready.suspended) == (step.context && step.context->is_counted)))
         return;
+    ASSERT(is_step(step));
     rescue_watch(member, step.context ? step.context->urgency : step.task->urgency);
 }
 
