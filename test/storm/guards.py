@@ -40,7 +40,7 @@ GUARDS = [
     Guard("link order", CODE, r"objects_bypass_wrappers\(\)", "false", "linked_late.plain"),
     Guard("strict", "sched/anchor.c", "options.tied == TIED_STRICT", "false", "bound.strict"),
     Guard("libc's locks", LOCKS, HOLD, NOTHING, "bound.every_lock"),
-    Guard("Fortran I/O", LOCKS, HOLD, NOTHING, "fortran.statement"),
+    Guard("Fortran I/O", LOCKS, HOLD, NOTHING, "fortran.statement", hangs=True),
     Guard("static variables", "interpose/libc_guards.c", HOLD, NOTHING, "cxx.static"),
     Guard("library frames", WALK, r"object_is_systems\(code.kind\)", "false", "bound.callbacks"),
     Guard("unknown frames", WALK, "return REFUSAL_UNKNOWN_FRAME", "break", "bound.unknown_frame"),
