@@ -79,10 +79,10 @@ void gang_seat(struct host *own, struct team *team, unsigned size)
     struct candidate *candidates = allocate_aligned(hosts * sizeof *candidates, CACHE_LINE);
     unsigned count = list_candidates(own, root, hosts, candidates);
     for (unsigned number = 1; number < size; number++) {
-        struct strand *guest = team->members[number]->own_strand;
-        struct host *seat = take_candidate(candidates, count, guest->place);
-        store_relaxed(&guest->host, seat);
-        guest->is_seated = seat;
+        struct strand *lodger = team->members[number]->own_strand;
+        struct host *seat = take_candidate(candidates, count, lodger->place);
+        store_relaxed(&lodger->host, seat);
+        lodger->is_seated = seat;
     }
     free(candidates);
 }

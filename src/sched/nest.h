@@ -13,7 +13,7 @@ struct nest {
     void (*run)(struct team *team, unsigned number);
     uint64_t rank;
     unsigned size, depth;
-    atomic_uint unfinished; // its guests that have not ended
+    atomic_uint unfinished; // its lodgers that have not ended
     uint64_t began;         // by trace_clock
     unsigned ticks_before;
     unsigned brief_regions; // how many in a row, on this record

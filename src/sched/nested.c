@@ -26,27 +26,27 @@ bool nested_is_possible(const struct member *opener)
            (opener->team->is_micro || opener->team->is_outermost);
 }
 
-static void run_guest(void)
+static void run_lodger(void)
 {
     strand_arrive();
-    for (struct strand *guest = this_host()->current;;) {
-        if (guest->is_answering)
-            member_answer_summons(guest->team, guest->number);
+    for (struct strand *lodger = this_host()->current;;) {
+        if (lodger->is_answering)
+            member_answer_summons(lodger->team, lodger->number);
         else
-            guest->team->nest.run(guest->team, guest->number);
+            lodger->team->nest.run(lodger->team, lodger->number);
         struct host *host = this_host();
         strand_switch(host, strand_successor(host), PARTING_ENDED);
     }
 }
 
-void nested_guest_ended(struct host *host, struct strand *guest)
+void nested_lodger_ended(struct host *host, struct strand *lodger)
 {
-    struct nest *nest = &guest->team->nest;
+    struct nest *nest = &lodger->team->nest;
     struct context *opener = nest->opener_context; // the team may be another region's after the count
-    guest->is_answering = true;
-    if (!atomic_compare_exchange_strong(&guest->phase, &(unsigned){PHASE_AT_WORK}, PHASE_ENDED)) {
-        store_relaxed(&guest->phase, PHASE_AT_WORK);
-        host_adopt(host, guest);
+    lodger->is_answering = true;
+    if (!atomic_compare_exchange_strong(&lodger->phase, &(unsigned){PHASE_AT_WORK}, PHASE_ENDED)) {
+        store_relaxed(&lodger->phase, PHASE_AT_WORK);
+        host_adopt(host, lodger);
         atomic_fetch_sub(&host->duties, 1);
         return;
     }
@@ -60,14 +60,14 @@ static void summon(struct team *team)
 {
     struct host *host = this_host();
     for (unsigned number = 1; number < team->nest.size; number++) {
-        struct strand *guest = team->members[number]->own_strand;
-        if (atomic_exchange(&guest->phase, PHASE_SUMMONED) != PHASE_ENDED)
+        struct strand *lodger = team->members[number]->own_strand;
+        if (atomic_exchange(&lodger->phase, PHASE_SUMMONED) != PHASE_ENDED)
             continue;
         atomic_fetch_add(&team->nest.unfinished, 1);
-        store_relaxed(&guest->phase, PHASE_AT_WORK);
-        guest->is_seated = false;
-        guest->pins = 0;
-        host_adopt(host, guest);
+        store_relaxed(&lodger->phase, PHASE_AT_WORK);
+        lodger->is_seated = false;
+        lodger->pins = 0;
+        host_adopt(host, lodger);
         balance_wake(team->nest.root, 1);
     }
     context_wake(team->nest.opener_context);
@@ -90,7 +90,7 @@ static bool equip(struct team *team, unsigned number)
         stack_unmap(&fiber->stack);
     if (!stack_map(&fiber->stack))
         return false;
-    fiber_prepare(fiber, run_guest);
+    fiber_prepare(fiber, run_lodger);
     return true;
 }
 
@@ -163,15 +163,15 @@ void nested_launch(struct team *team, void (*run)(struct team *, unsigned))
     nest->run = run;
     store_relaxed(&nest->unfinished, nest->size - 1);
     for (unsigned number = 1; number < nest->size; number++) {
-        struct strand *guest = team->members[number]->own_strand;
-        guest->root = nest->root;
-        guest->place = team->members[number]->placement.place;
-        guest->pins = 0;
-        guest->holds = 0;
-        guest->is_seated = guest->is_answering = guest->took_thread_lock = false;
-        store_relaxed(&guest->host, NULL);
-        store_relaxed(&guest->phase, PHASE_AT_WORK);
-        fiber_copy_modes(guest->fiber, NULL);
+        struct strand *lodger = team->members[number]->own_strand;
+        lodger->root = nest->root;
+        lodger->place = team->members[number]->placement.place;
+        lodger->pins = 0;
+        lodger->holds = 0;
+        lodger->is_seated = lodger->is_answering = lodger->took_thread_lock = false;
+        store_relaxed(&lodger->host, NULL);
+        store_relaxed(&lodger->phase, PHASE_AT_WORK);
+        fiber_copy_modes(lodger->fiber, NULL);
     }
     if (nest->size > 1)
         balance_launch(this_host(), team, nest->size);
@@ -199,10 +199,10 @@ static void join(struct team *team, struct host *host)
     struct join join = {{.is_over = join_is_over, .scope = SCOPE_NOTHING, .cause = STOP_REGION}, team};
     if (unlikely(tracing))
         trace_task_resumed(host->worker->recorder, trace_of(team->opener->task));
-    struct strand *guest = host_best_rank(host) >= team->nest.rank ? host_take_next(host) : NULL;
-    if (guest) {
+    struct strand *lodger = host_best_rank(host) >= team->nest.rank ? host_take_next(host) : NULL;
+    if (lodger) {
         host->native_only_idles = false;
-        strand_give_way(host, guest, PARTING_READY);
+        strand_give_way(host, lodger, PARTING_READY);
     }
     wait_until(&join.wait);
     if (unlikely(tracing))

@@ -29,15 +29,15 @@ void nested_set_home_place(struct member *member, int place);
 // A member takes up, or gives back, the thread that it is on. The first returns its home, or null for the usual one.
 struct context *nested_occupy(struct member *member, struct member *outer);
 void nested_vacate(struct member *member);
-// The host has had guests for a while: from now on the other threads of its root stay to help.
+// The host has had lodgers for a while: from now on the other threads of its root stay to help.
 void nested_call_for_hosts(struct host *host);
-void nested_guest_ended(struct host *host, struct strand *guest);
+void nested_lodger_ended(struct host *host, struct strand *lodger);
 // A team that is not on micro-threads is opened or closed by this member's task.
 void nested_enter_libgomp(struct member *opener);
 void nested_leave_libgomp(struct member *opener);
 // The member of a team on micro-threads is about to learn its thread, or keep state there. May return on another.
 void nested_note_thread_use(struct member *member);
-// If the member is a guest that can still move.
+// If the member is a lodger that can still move.
 void nested_move_to_own_thread(struct member *member);
 // Whether a task that is suspended on the member's strand, or has opened its region, holds a lock. Null has none.
 bool strand_has_lock_set_aside(const struct member *member);

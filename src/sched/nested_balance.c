@@ -27,7 +27,7 @@ int root_priority_on(struct host *host)
     return member ? load_relaxed(&member->runs) : RUNS_NOTHING;
 }
 
-// Until then a member of the root may leave the region, and must be given no guest.
+// Until then a member of the root may leave the region, and must be given no lodger.
 static bool keeps_hosts(struct team *root)
 {
     return atomic_load(&root->has_nested);
@@ -49,7 +49,7 @@ void balance_wake(struct team *root, unsigned count)
         count--;
 }
 
-static struct strand *guest_of(struct link *link)
+static struct strand *lodger_of(struct link *link)
 {
     return CONTAINER_OF(link, struct strand, link);
 }
@@ -72,11 +72,11 @@ static bool grace_is_over(struct host *victim, uint64_t now)
     return now >= victim->first_seen_at + STEAL_GRACE;
 }
 
-// A helper has no place of its own, and goes to that of its guest.
-static bool suits(const struct strand *guest, struct host *host)
+// A helper has no place of its own, and goes to that of its lodger.
+static bool suits(const struct strand *lodger, struct host *host)
 {
-    return !guest->is_seated &&
-           (guest->place == NO_PLACE || host->is_helper || guest->place == load_relaxed(&host->home_place));
+    return !lodger->is_seated &&
+           (lodger->place == NO_PLACE || host->is_helper || lodger->place == load_relaxed(&host->home_place));
 }
 
 // From the back, since the victim is about to run those at the front. Taking half starts a large team in a tree.
@@ -88,10 +88,10 @@ static size_t take_half(struct host *victim, struct host *thief, enum steal when
     bool takes_any = is_stuck(victim, now);
     bool takes_some = takes_any || when == STEAL_AT_ONCE || (when == STEAL_AFTER_GRACE && grace_is_over(victim, now));
     size_t most = takes_some ? earlier_of((load_relaxed(&victim->movable) + 1) / 2, MOST_STOLEN) : 0;
-    for (struct link *link = victim->ready_guests.last; link && count < most; link = link->previous) {
-        struct strand *guest = guest_of(link);
-        if (guest->is_movable && guest->root == load_relaxed(&thief->root) && (takes_any || suits(guest, thief)))
-            stolen[count++] = guest;
+    for (struct link *link = victim->ready_lodgers.last; link && count < most; link = link->previous) {
+        struct strand *lodger = lodger_of(link);
+        if (lodger->is_movable && lodger->root == load_relaxed(&thief->root) && (takes_any || suits(lodger, thief)))
+            stolen[count++] = lodger;
     }
     for (size_t i = 0; i < count; i++) {
         host_dequeue(victim, stolen[i]);
@@ -138,12 +138,12 @@ static bool is_free(struct host *host)
 }
 
 // An idle host, or else one whose outer task is less urgent than `priority`.
-static struct host *find_lesser_host(struct host *own, const struct strand *guest, int priority)
+static struct host *find_lesser_host(struct host *own, const struct strand *lodger, int priority)
 {
     struct host *found = NULL;
-    for (unsigned index = 0, hosts = root_host_count(guest->root); index < hosts; index++) {
-        struct host *host = root_host(guest->root, index);
-        if (!host || host == own || !suits(guest, host))
+    for (unsigned index = 0, hosts = root_host_count(lodger->root); index < hosts; index++) {
+        struct host *host = root_host(lodger->root, index);
+        if (!host || host == own || !suits(lodger, host))
             continue;
         if (is_free(host))
             return host;
@@ -153,29 +153,29 @@ static struct host *find_lesser_host(struct host *own, const struct strand *gues
     return found;
 }
 
-// The least loaded host on the guest's place, or else a helper. Failing that, the opener's thread goes there.
-static struct host *find_host_on_place(struct host *own, const struct strand *guest)
+// The least loaded host on the lodger's place, or else a helper. Failing that, the opener's thread goes there.
+static struct host *find_host_on_place(struct host *own, const struct strand *lodger)
 {
     struct host *found = NULL;
-    for (unsigned index = 0, size = load_relaxed(&guest->root->size); index < size; index++) {
-        struct host *host = root_host(guest->root, index);
-        if (host && suits(guest, host) && (!found || load_relaxed(&host->duties) < load_relaxed(&found->duties)))
+    for (unsigned index = 0, size = load_relaxed(&lodger->root->size); index < size; index++) {
+        struct host *host = root_host(lodger->root, index);
+        if (host && suits(lodger, host) && (!found || load_relaxed(&host->duties) < load_relaxed(&found->duties)))
             found = host;
     }
     if (!found)
-        found = find_lesser_host(own, guest, 0);
-    return found ? found : helper_hire(guest->root);
+        found = find_lesser_host(own, lodger, 0);
+    return found ? found : helper_hire(lodger->root);
 }
 
-static struct host *choose_host(struct host *own, struct strand *guest)
+static struct host *choose_host(struct host *own, struct strand *lodger)
 {
-    struct host *seat = load_relaxed(&guest->host);
+    struct host *seat = load_relaxed(&lodger->host);
     if (seat)
         return seat;
-    if (guest->place != NO_PLACE && guest->place != own->current->place)
-        return find_host_on_place(own, guest);
-    int priority = priority_of_rank(guest->team->nest.rank);
-    return priority ? find_lesser_host(own, guest, priority) : NULL;
+    if (lodger->place != NO_PLACE && lodger->place != own->current->place)
+        return find_host_on_place(own, lodger);
+    int priority = priority_of_rank(lodger->team->nest.rank);
+    return priority ? find_lesser_host(own, lodger, priority) : NULL;
 }
 
 void balance_launch(struct host *own, struct team *team, unsigned size)
@@ -185,40 +185,40 @@ void balance_launch(struct host *own, struct team *team, unsigned size)
     struct list kept = {0};
     int kept_count = 0;
     for (unsigned number = 1; number < size; number++) {
-        struct strand *guest = team->members[number]->own_strand;
-        struct host *host = choose_host(own, guest);
-        if (host && host != own && host_receive(host, guest))
+        struct strand *lodger = team->members[number]->own_strand;
+        struct host *host = choose_host(own, lodger);
+        if (host && host != own && host_receive(host, lodger))
             continue;
-        guest->is_seated = false;
-        store_relaxed(&guest->host, own);
-        list_append(&kept, &guest->link);
+        lodger->is_seated = false;
+        store_relaxed(&lodger->host, own);
+        list_append(&kept, &lodger->link);
         kept_count++;
     }
     spinlock_take(&own->lock);
     for (struct link *link = kept.first, *next; link; link = next) {
         next = link->next;
-        host_enqueue(own, guest_of(link));
+        host_enqueue(own, lodger_of(link));
     }
     spinlock_drop(&own->lock);
-    // Also the fence against a host that goes to sleep: it sees the guests, or we see it among the sleepers.
+    // Also the fence against a host that goes to sleep: it sees the lodgers, or we see it among the sleepers.
     atomic_fetch_add(&own->duties, kept_count + 1);
     host_keep_ticking(own);
     balance_wake(team->nest.root, kept_count < WAKE_FAN ? kept_count : WAKE_FAN);
 }
 
-// The best of the ready guests that can move; it no longer belongs to the host.
-static struct strand *release_guest(struct host *host)
+// The best of the ready lodgers that can move; it no longer belongs to the host.
+static struct strand *release_lodger(struct host *host)
 {
     if (!load_relaxed(&host->movable))
         return NULL;
     spinlock_take(&host->lock);
-    struct link *link = host->ready_guests.first;
-    while (link && !guest_of(link)->is_movable)
+    struct link *link = host->ready_lodgers.first;
+    while (link && !lodger_of(link)->is_movable)
         link = link->next;
     if (link)
-        host_dequeue(host, guest_of(link));
+        host_dequeue(host, lodger_of(link));
     spinlock_drop(&host->lock);
-    return link ? guest_of(link) : NULL;
+    return link ? lodger_of(link) : NULL;
 }
 
 void balance_shed(struct host *host)
@@ -228,25 +228,25 @@ void balance_shed(struct host *host)
         return;
     spinlock_take(&host->lock);
     struct host *other = NULL;
-    struct strand *guest = NULL;
-    for (struct link *link = host->ready_guests.first; link && !guest; link = link->next)
-        if (guest_of(link)->is_movable && !guest_of(link)->is_seated)
-            guest = guest_of(link);
-    if (guest && priority_of_rank(guest->rank) < INT32_MAX)
-        other = find_lesser_host(host, guest, priority_of_rank(guest->rank) + 1);
+    struct strand *lodger = NULL;
+    for (struct link *link = host->ready_lodgers.first; link && !lodger; link = link->next)
+        if (lodger_of(link)->is_movable && !lodger_of(link)->is_seated)
+            lodger = lodger_of(link);
+    if (lodger && priority_of_rank(lodger->rank) < INT32_MAX)
+        other = find_lesser_host(host, lodger, priority_of_rank(lodger->rank) + 1);
     if (other)
-        host_dequeue(host, guest);
+        host_dequeue(host, lodger);
     spinlock_drop(&host->lock);
     if (!other)
         return;
-    if (!host_receive(other, guest))
-        host_adopt(host, guest);
+    if (!host_receive(other, lodger))
+        host_adopt(host, lodger);
     atomic_fetch_sub(&host->duties, 1);
 }
 
 void balance_evict(struct host *host)
 {
-    struct strand *guest = release_guest(host);
-    if (guest)
-        helper_dedicate(host, guest);
+    struct strand *lodger = release_lodger(host);
+    if (lodger)
+        helper_dedicate(host, lodger);
 }

@@ -1,4 +1,4 @@
-// Where guests run: stealing, handing on, places, gangs and helper threads.
+// Where lodgers run: stealing, handing on, places, gangs and helper threads.
 #pragma once
 
 #include "base/clock.h"
@@ -21,11 +21,11 @@ void balance_launch(struct host *own, struct team *team, unsigned size);
 void balance_wake(struct team *root, unsigned count);
 // A spinning thief lets a host run its own brief members, which is cheaper than passing them on.
 enum steal { STEAL_AT_ONCE, STEAL_AFTER_GRACE, STEAL_FROM_STUCK };
-// Takes guests from another host. Returns whether it found any.
+// Takes lodgers from another host. Returns whether it found any.
 bool balance_steal(struct host *thief, struct team *root, enum steal when);
 // Strands have competed for this host for a whole slice: hands one to a host that runs lesser work.
 void balance_shed(struct host *host);
-// Moves one ready guest to a thread of its own.
+// Moves one ready lodger to a thread of its own.
 void balance_evict(struct host *host);
 
 // gang.c
@@ -40,8 +40,8 @@ unsigned helper_count(void);
 struct host *helper_at(unsigned index);
 // Adds a helper to the root, unless its hosts fill the processors.
 struct host *helper_hire(struct team *root);
-// Starts a thread for a guest that is switched out and in no queue. It ends when the guest does.
-void helper_dedicate(struct host *from, struct strand *guest);
+// Starts a thread for a lodger that is switched out and in no queue. It ends when the lodger does.
+void helper_dedicate(struct host *from, struct strand *lodger);
 // Ends the threads of the helpers that are idle.
 void helpers_dismiss(void);
 void helpers_after_fork(void);

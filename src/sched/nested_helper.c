@@ -1,4 +1,4 @@
-// Helper threads, which host guests on the processors that an outermost team leaves idle. They are kept for reuse,
+// Helper threads, which host lodgers on the processors that an outermost team leaves idle. They are kept for reuse,
 // and one that is asleep may be hired away by another team.
 #include "base/message.h"
 #include "sched/nested_balance.h"
@@ -27,7 +27,7 @@ struct host *helper_at(unsigned index)
     return load_acquire(&helpers[index]); // pairs with enlist
 }
 
-// Under `hiring`. Fails if the helper has guests.
+// Under `hiring`. Fails if the helper has lodgers.
 static bool assign(struct host *host, struct team *root)
 {
     spinlock_take(&host->lock);
@@ -94,7 +94,7 @@ static bool start_thread(struct host *host)
     pthread_t thread;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    // It would otherwise share the place of its creator until it had found a guest.
+    // It would otherwise share the place of its creator until it had found a lodger.
     if (places_exist())
         pthread_attr_setaffinity_np(&attributes, sizeof(cpu_set_t), places_anywhere());
     int error = pthread_create(&thread, &attributes, serve, host);
@@ -152,12 +152,12 @@ struct host *helper_hire(struct team *root)
     return host;
 }
 
-void helper_dedicate(struct host *from, struct strand *guest)
+void helper_dedicate(struct host *from, struct strand *lodger)
 {
     spinlock_take(&hiring);
     struct host *host = prepare_host(true);
-    // The lock keeps the thread from leaving before it has its guest.
-    host_adopt(start_thread(host) ? host : from, guest);
+    // The lock keeps the thread from leaving before it has its lodger.
+    host_adopt(start_thread(host) ? host : from, lodger);
     spinlock_drop(&hiring);
     atomic_fetch_sub(&from->duties, 1);
 }

@@ -73,7 +73,7 @@ void nested_enter_libgomp(struct member *opener)
 {
     struct host *host = opener->worker->host;
     if (load_relaxed(&host->duties))
-        nested_call_for_hosts(host); // for a region that a guest may open: the summons would go to the new team
+        nested_call_for_hosts(host); // for a region that a lodger may open: the summons would go to the new team
     opener->strand->pins++;
     host->libgomp_regions++;
     if (opener->strand != &host->native && opener->team->is_micro)

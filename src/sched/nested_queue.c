@@ -54,10 +54,10 @@ void host_enqueue(struct host *host, struct strand *strand)
     strand->is_movable =
         strand != &host->native && !strand->pins && !strand->holds && !strand_has_lock_set_aside(strand->member);
     if (strand != &host->native) {
-        struct link *previous = host->ready_guests.last;
+        struct link *previous = host->ready_lodgers.last;
         while (previous && strand_of(previous)->rank < strand->rank)
             previous = previous->previous;
-        list_insert_after(&host->ready_guests, previous, &strand->link);
+        list_insert_after(&host->ready_lodgers, previous, &strand->link);
     }
     if (!load_relaxed(&host->ready))
         host->seen_at = host->first_seen_at = 0;
@@ -69,7 +69,7 @@ void host_dequeue(struct host *host, struct strand *strand)
 {
     strand->is_queued = false;
     if (strand != &host->native)
-        list_remove(&host->ready_guests, &strand->link);
+        list_remove(&host->ready_lodgers, &strand->link);
     add_to(&host->ready, -1);
     add_to(&host->movable, -strand->is_movable);
 }
@@ -147,12 +147,12 @@ static struct strand *best_ready(struct host *host)
 {
     if (host->borrower)
         return host->borrower->is_queued ? host->borrower : NULL;
-    struct strand *guest = strand_of(host->ready_guests.first), *native = &host->native;
+    struct strand *lodger = strand_of(host->ready_lodgers.first), *native = &host->native;
     if (!native->is_queued)
-        return guest;
+        return lodger;
     native->rank = strand_rank(native, native->member);
-    if (guest && (guest->rank > native->rank || (guest->rank == native->rank && !came_before(native, guest))))
-        return guest;
+    if (lodger && (lodger->rank > native->rank || (lodger->rank == native->rank && !came_before(native, lodger))))
+        return lodger;
     return native;
 }
 
@@ -161,7 +161,7 @@ static struct strand *longest_ready(struct host *host)
     if (host->borrower)
         return best_ready(host);
     struct strand *longest = host->native.is_queued ? &host->native : NULL;
-    for (struct link *link = host->ready_guests.first; link; link = link->next)
+    for (struct link *link = host->ready_lodgers.first; link; link = link->next)
         if (!longest || came_before(strand_of(link), longest))
             longest = strand_of(link);
     return longest;

@@ -1,12 +1,12 @@
 // Strands: the virtual threads that run the members of nested teams.
 //
 // A member schedules its contexts and tasks as if it had a thread to itself. Below it, each worker hosts strands: its
-// native one, which is the kernel thread as libgomp made it, and guests. A strand is switched out as a whole, when its
+// native one, which is the kernel thread as libgomp made it, and lodgers. A strand is switched out as a whole, when its
 // member would sleep or when its time slice ends, so the members of any team all make progress, as they would under
 // the kernel. (Turned down: inner members as tasks of the outer team. Bound tasks and lock holders limit which tasks
 // a member may run, and every such limit would be a way to hang.)
 //
-// The hosts of an outermost team, its `root`, and the helper threads that it has hired, pass guests among themselves.
+// The hosts of an outermost team, its `root`, and the helper threads that it has hired, pass lodgers among themselves.
 // A strand that has opened a region, holds a lock or knows errno's address stays where it is.
 #pragma once
 
@@ -28,7 +28,7 @@ static inline int priority_of_rank(uint64_t rank)
 // A wake-up that finds the strand active is kept for its next park.
 enum strand_state { STRAND_ACTIVE, STRAND_WOKEN, STRAND_PARKED };
 
-// Whether a guest has ended its part in a region. One that is summoned on its way out goes round again.
+// Whether a lodger has ended its part in a region. One that is summoned on its way out goes round again.
 enum strand_phase { PHASE_AT_WORK, PHASE_SUMMONED, PHASE_ENDED };
 
 // In a strand's `pins`; the other bits count.
@@ -37,7 +37,7 @@ enum { PINNED_FOR_GOOD = 1 << 30 };
 struct strand {
     atomic_uint state, phase;
     _Atomic(struct host *) host;
-    struct team *team, *root; // of a guest
+    struct team *team, *root; // of a lodger
     struct context *home;     // at the bottom of its stack
     unsigned number;          // in its team
     unsigned pins;            // reasons to stay on its host
@@ -76,22 +76,22 @@ struct host {
     // Private to its thread.
     struct worker *worker;
     struct strand *current, *leaving;
-    struct strand *borrower;  // a guest that is inside libgomp, whose state for the thread allows no interleaving
+    struct strand *borrower;  // a lodger that is inside libgomp, whose state for the thread allows no interleaving
     unsigned libgomp_regions; // open on this thread inside the root
     enum parting parting;
     bool native_only_idles; // it was switched to for want of another strand
     bool is_out_of_turn;    // the current strand keeps the thread until the next tick
-    bool has_seen_waiting;  // guests on another host that it could not take, unless that host gets stuck
+    bool has_seen_waiting;  // lodgers on another host that it could not take, unless that host gets stuck
     bool tick_is_due, rescue_is_due;
     int present_place;
     unsigned ticks, refused_ticks, beat_at_tick, spins_since_look;
     uint64_t next_tick, spins_left;
 
     OWN_CACHE_LINE struct spinlock lock;
-    struct list ready_guests; // by rank
+    struct list ready_lodgers; // by rank
     struct list timed;
     atomic_int ready, movable; // `ready` includes the native strand
-    atomic_int duties;         // its guests in any state, and the regions opened on it
+    atomic_int duties;         // its lodgers in any state, and the regions opened on it
     atomic_uint beat;          // changes as long as its ready strands get their turns
     _Atomic uint64_t next_deadline;
     _Atomic uint64_t running_rank; // 0 while it runs a member of the root, whose own record tells
@@ -128,7 +128,7 @@ void host_dequeue(struct host *host, struct strand *strand);
 // After a strand of this rank has joined the host's ready ones: wakes or interrupts it.
 void host_alert(struct host *host, uint64_t rank);
 bool host_wake(struct host *host);
-// Makes a strand that is in no queue a ready guest of this host. The second refuses if the host has left its root.
+// Makes a strand that is in no queue a ready lodger of this host. The second refuses if the host has left its root.
 void host_adopt(struct host *host, struct strand *strand);
 bool host_receive(struct host *host, struct strand *strand);
 // On the host's own thread.
@@ -148,7 +148,7 @@ void strand_park(struct host *host, uint64_t deadline);
 void strand_switch(struct host *host, struct strand *to, enum parting parting);
 // The same from the middle of a task.
 void strand_give_way(struct host *host, struct strand *to, enum parting parting);
-// For a guest that leaves: takes the best ready strand, or else returns the native one.
+// For a lodger that leaves: takes the best ready strand, or else returns the native one.
 struct strand *strand_successor(struct host *host);
 // Tells others how urgent the current strand is, now that it runs this member.
 void host_publish_rank(struct host *host, struct member *member);

@@ -46,7 +46,7 @@ void strand_arrive(void)
     } else if (host->parting == PARTING_PARKED) {
         host_settle_parked(host, left);
     } else if (host->parting == PARTING_ENDED) {
-        nested_guest_ended(host, left);
+        nested_lodger_ended(host, left);
     } else if (host->parting == PARTING_MOVED) {
         helper_dedicate(host, left);
     }
