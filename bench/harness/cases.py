@@ -120,7 +120,7 @@ COARSE = [
     coarse("sort", "Merge sort", "bench/sort 3000000 4096"),
     coarse("sparse-lu", "Sparse LU", "bench/sparse_lu 32 48"),
     coarse("strassen", "Strassen", "bench/strassen 1024 64"),
-    coarse("salesman", "Branch and bound", "bench/salesman 16 3"),
+    coarse("salesman", "Branch and bound", "bench/salesman 12 2 200"),
     coarse("taskloop", "Taskloop, 32 µs tasks", "bench/taskloop 100 256 {steps[125]}"),
     coarse("cholesky", "Tiled Cholesky with priorities", "bench/cholesky 16 96", headline=True),
 ]

@@ -1,6 +1,7 @@
 /*
  * The travelling salesman by branch and bound, with the best tour in a critical section. The search starts from a
- * greedy tour, but how much it prunes still depends on the order in which a runtime runs the tasks.
+ * greedy tour, but how much it prunes still depends on the order in which a runtime runs the tasks. On one map that is
+ * luck, worth a factor of two either way, so the time is the sum over many.
  */
 #include <math.h>
 
@@ -60,9 +61,9 @@ static void search(const struct path *path)
 }
 
 /* Scatters the cities over a square, and returns the path that consists of city 0. */
-static struct path make_map(void)
+static struct path make_map(int number)
 {
-    double *x = random_reals(cities, 1), *y = random_reals(cities, 2);
+    double *x = random_reals(cities, 2 * number + 1), *y = random_reals(cities, 2 * number + 2);
     struct path start = {.visited = 1, .cities = 1};
     for (int i = 0; i < cities; i++) {
         shortest_way_in[i] = FAR;
@@ -111,12 +112,10 @@ static int optimal_length(void)
     return length;
 }
 
-int main(int argc, char **argv)
+/* Returns the seconds that the search took. */
+static double solve_map(int number)
 {
-    expect_arguments(argc, 2, "CITIES DEPTH (the first DEPTH choices make tasks)");
-    cities = parse_integer("CITIES", argv[1], 3, MOST_CITIES);
-    task_depth = parse_integer("DEPTH", argv[2], 1, cities);
-    struct path first = make_map();
+    struct path first = make_map(number);
     best.length = FAR;
     offer_greedy_tour(first);
 
@@ -124,11 +123,24 @@ int main(int argc, char **argv)
 #pragma omp parallel
 #pragma omp single
     search(&first);
-    report_time(start);
+    double seconds = seconds_now() - start;
 
     int length = 0;
     for (int i = 0; i < cities; i++)
         length += distance[best.order[i]][best.order[(i + 1) % cities]];
     verify(length == best.length && length == optimal_length());
+    return seconds;
+}
+
+int main(int argc, char **argv)
+{
+    expect_arguments(argc, 3, "CITIES DEPTH MAPS (the first DEPTH choices make tasks)");
+    cities = parse_integer("CITIES", argv[1], 3, MOST_CITIES);
+    task_depth = parse_integer("DEPTH", argv[2], 1, cities);
+    int maps = parse_integer("MAPS", argv[3], 1, 100000);
+    double seconds = 0;
+    for (int number = 0; number < maps; number++)
+        seconds += solve_map(number);
+    report("ms", 1e3 * seconds);
     return 0;
 }

@@ -15,7 +15,7 @@ endif()
 
 # Each entry is a kernel and its arguments, at a tiny size.
 set(task_kernels
-    "fib 16 1" "nqueens 7 7" "sort 20000 64" "sparse_lu 8 8" "strassen 64 8" "salesman 9 3" "unbalanced 100 10"
+    "fib 16 1" "nqueens 7 7" "sort 20000 64" "sparse_lu 8 8" "strassen 64 8" "salesman 9 3 4" "unbalanced 100 10"
     "producer chain 3000 10" "producer independent 3000 10" "wavefront 40 10" "taskloop 3 100 4" "cholesky 6 16")
 set(other_kernels
     "sync region 0" "sync barrier 0" "sync critical 0" "sync lock 0" "overlap 1000" "tree armed 3000 10 100"
