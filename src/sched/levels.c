@@ -2,7 +2,8 @@
 
 #include "base/memory.h"
 
-enum { DIGIT_BITS = 6, WAYS = 1 << DIGIT_BITS, MOST_HEIGHT = 6 };
+// The least height holds the priorities that most programs use, and its loops are unrolled.
+enum { DIGIT_BITS = 6, WAYS = 1 << DIGIT_BITS, LEAST_HEIGHT = 2, MOST_HEIGHT = 6 };
 
 struct level_node {
     uint64_t used;
@@ -41,7 +42,7 @@ static void grow_to_hold(struct levels *levels, int priority)
 {
     if (!levels->root) {
         levels->root = new_node(levels);
-        levels->height = 1;
+        levels->height = LEAST_HEIGHT;
     }
     for (; !fits(priority, levels->height); levels->height++) {
         if (!levels->root->used)
@@ -53,11 +54,10 @@ static void grow_to_hold(struct levels *levels, int priority)
     }
 }
 
-void levels_add(struct levels *levels, int priority, struct link *link)
+ALWAYS_INLINE void add(struct levels *levels, unsigned root_height, int priority, struct link *link)
 {
-    grow_to_hold(levels, priority);
     struct level_node *node = levels->root;
-    for (unsigned height = levels->height; height > 1; height--) {
+    for (unsigned height = root_height; height > 1; height--) {
         unsigned way = digit(priority, height);
         if (!(node->used & bit(way)))
             node->ways[way].child = new_node(levels);
@@ -76,13 +76,27 @@ void levels_add(struct levels *levels, int priority, struct link *link)
     }
 }
 
+NEVER_INLINE static void add_at_any_height(struct levels *levels, int priority, struct link *link)
+{
+    grow_to_hold(levels, priority);
+    add(levels, levels->height, priority, link);
+}
+
+void levels_add(struct levels *levels, int priority, struct link *link)
+{
+    if (likely(levels->height == LEAST_HEIGHT && fits(priority, LEAST_HEIGHT)))
+        add(levels, LEAST_HEIGHT, priority, link);
+    else
+        add_at_any_height(levels, priority, link);
+}
+
 static unsigned highest_way(uint64_t ways)
 {
     return WAYS - 1 - (unsigned)__builtin_clzll(ways);
 }
 
 // `digits` are those above the node's height.
-static void find_top_below(struct levels *levels, struct level_node *node, unsigned height, unsigned digits)
+ALWAYS_INLINE void find_top_below(struct levels *levels, struct level_node *node, unsigned height, unsigned digits)
 {
     for (; height > 1; height--) {
         digits = digits * WAYS + highest_way(node->used);
@@ -92,9 +106,9 @@ static void find_top_below(struct levels *levels, struct level_node *node, unsig
     levels->top_list = &node->ways[highest_way(node->used)].list;
 }
 
-static void drop_level(struct levels *levels, int priority, struct level_node *const *path)
+ALWAYS_INLINE void drop_level(struct levels *levels, unsigned root_height, int priority, struct level_node *const *path)
 {
-    for (unsigned height = 1; height <= levels->height; height++) {
+    for (unsigned height = 1; height <= root_height; height++) {
         struct level_node *node = path[height];
         node->used &= ~bit(digit(priority, height));
         if (node->used) {
@@ -102,7 +116,7 @@ static void drop_level(struct levels *levels, int priority, struct level_node *c
                 find_top_below(levels, node, height, (unsigned)((uint64_t)priority >> (DIGIT_BITS * height)));
             return;
         }
-        if (node != levels->root) {
+        if (height < root_height) {
             node->next_spare = levels->spare;
             levels->spare = node;
         }
@@ -110,11 +124,11 @@ static void drop_level(struct levels *levels, int priority, struct level_node *c
     levels->top = 0;
 }
 
-void levels_remove(struct levels *levels, int priority, struct link *link)
+ALWAYS_INLINE void take_out(struct levels *levels, unsigned root_height, int priority, struct link *link)
 {
     struct level_node *path[MOST_HEIGHT + 1];
     struct level_node *node = levels->root;
-    for (unsigned height = levels->height; height > 1; height--) {
+    for (unsigned height = root_height; height > 1; height--) {
         path[height] = node;
         node = node->ways[digit(priority, height)].child;
     }
@@ -123,7 +137,15 @@ void levels_remove(struct levels *levels, int priority, struct link *link)
     list_remove(list, link);
     levels->count--;
     if (!list->first)
-        drop_level(levels, priority, path);
+        drop_level(levels, root_height, priority, path);
+}
+
+void levels_remove(struct levels *levels, int priority, struct link *link)
+{
+    if (likely(levels->height == LEAST_HEIGHT))
+        take_out(levels, LEAST_HEIGHT, priority, link);
+    else
+        take_out(levels, levels->height, priority, link);
 }
 
 // `prefix` holds the digits above this height. Without `is_limited`, the limit's digits no longer apply.
