@@ -1,45 +1,87 @@
 #include "base/fork_gate.h"
 
+#include "base/clock.h"
 #include "base/system.h"
 
 #include <pthread.h>
 
-// The threads inside and the threads that fork share a word, so each sees the other or is seen.
-enum { INSIDE = 1, FORKING = 1 << 20 };
+// Three counts of threads share a word, so each side sees the other or is seen. A thread that is FORKING has seen
+// nobody INSIDE; one that is only CLOSING keeps out those who could otherwise make it wait for ever.
+#define INSIDE UINT64_C(1)
+#define CLOSING (UINT64_C(1) << 24)
+#define FORKING (UINT64_C(1) << 44)
 
-static OWN_CACHE_LINE atomic_uint gate;
+#define NAP (200 * MICROSECOND)
+enum { MOST_NAPS = 8000 }; // a count, since time also passes while the other side has no processor
+
+static OWN_CACHE_LINE _Atomic uint64_t gate;
 static atomic_bool is_registered;
+static _Thread_local unsigned depth;
 
-static void before_fork(void)
+static void nap(void)
 {
+    struct timespec length = clock_timespec(NAP);
+    system_call(SYS_nanosleep, (long)&length, 0, 0, 0);
+}
+
+void fork_gate_close(void)
+{
+    if (depth++)
+        return;
+    atomic_fetch_add(&gate, CLOSING);
+    for (unsigned naps = 0; naps < MOST_NAPS; naps++) {
+        uint64_t seen = atomic_load(&gate);
+        if (seen % CLOSING == 0 && atomic_compare_exchange_strong(&gate, &seen, seen + FORKING))
+            return;
+        nap();
+    }
     atomic_fetch_add(&gate, FORKING);
-    while (atomic_load(&gate) % FORKING)
-        system_call(SYS_sched_yield, 0, 0, 0, 0);
 }
 
-static void in_parent(void)
+void fork_gate_open_in_parent(void)
 {
-    atomic_fetch_sub(&gate, FORKING);
+    if (!--depth)
+        atomic_fetch_sub(&gate, CLOSING + FORKING);
 }
 
-static void in_child(void)
+void fork_gate_open_in_child(void)
 {
-    atomic_store(&gate, 0);
+    if (!--depth)
+        atomic_store(&gate, 0);
+}
+
+// For the forks that do not pass through our wrapper, such as forkpty's.
+static void register_handlers(void)
+{
+    if (unlikely(!load_relaxed(&is_registered)) && !atomic_exchange(&is_registered, true))
+        pthread_atfork(fork_gate_close, fork_gate_open_in_parent, fork_gate_open_in_child);
 }
 
 bool fork_gate_enter(void)
 {
-    if (unlikely(!load_relaxed(&is_registered)) && !atomic_exchange(&is_registered, true))
-        pthread_atfork(before_fork, in_parent, in_child);
-    unsigned seen = load_relaxed(&gate);
-    while (seen < FORKING) {
+    uint64_t seen = load_relaxed(&gate);
+    while (!depth) {
+        if (seen >= CLOSING)
+            return false;
         if (atomic_compare_exchange_weak(&gate, &seen, seen + INSIDE))
-            return true;
+            break;
     }
-    return false;
+    depth++;
+    register_handlers();
+    return true;
+}
+
+void fork_gate_wait_and_enter(void)
+{
+    if (depth++)
+        return;
+    atomic_fetch_add(&gate, INSIDE);
+    for (unsigned naps = 0; naps < MOST_NAPS && atomic_load(&gate) >= FORKING; naps++)
+        nap();
 }
 
 void fork_gate_leave(void)
 {
-    atomic_fetch_sub(&gate, INSIDE);
+    if (!--depth)
+        atomic_fetch_sub(&gate, INSIDE);
 }

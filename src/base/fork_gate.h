@@ -1,11 +1,19 @@
-// Keeps a fork from happening inside dl_iterate_phdr. glibc does not reset that function's lock in the child, which
-// would then hang at its first region or dlopen.
+// Keeps a fork from happening inside dl_iterate_phdr, or while libulmt starts. glibc does not reset that function's
+// lock in the child, and nobody there would finish the start, so the child would hang at its first region.
 //
-// The gate never makes its user wait: another library's fork handler may need a lock that the user holds.
+// No wait here lasts more than about two seconds. By then the other side is most likely waiting for us, as a fork
+// handler does that needs a lock which the program holds, and so cannot get in our way.
 #pragma once
 
 #include "base/compiler.h"
 
-// False while some thread forks. Use it only for work that can be left out.
+// For work that can be left out. False while another thread forks.
 bool fork_gate_enter(void);
+// For work that cannot. Waits for the forks that are under way.
+void fork_gate_wait_and_enter(void);
 void fork_gate_leave(void);
+
+// Around a fork. All these calls nest.
+void fork_gate_close(void);
+void fork_gate_open_in_parent(void);
+void fork_gate_open_in_child(void);

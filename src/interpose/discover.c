@@ -6,6 +6,7 @@
 // be waiting for this thread.
 #include "interpose/discover.h"
 
+#include "base/fork_gate.h"
 #include "base/message.h"
 #include "interpose/objects.h"
 
@@ -118,8 +119,10 @@ enum runtime_kind discover_runtime(any_function functions[EXPORT_COUNT], const c
 any_function discover_function(enum export_id id)
 {
     const char *name = export_name(id);
+    fork_gate_wait_and_enter();
     struct dynamic runtime = find(&(struct search){.name = name});
     void *function = dynamic_function(runtime.entries ? runtime : load_libgomp(), name);
+    fork_gate_leave();
     if (!function)
         fatal("the program calls %s, which its OpenMP runtime lacks", name);
     return (any_function)function;

@@ -1,4 +1,5 @@
 // The calls by which a task learns its thread, or keeps something there.
+#include "base/fork_gate.h"
 #include "interpose/discover.h"
 #include "interpose/libc_real.h"
 #include "preempt/dynamic.h"
@@ -73,6 +74,16 @@ WRAPPER int dlclose(void *handle)
     libc_guards_after_dlclose();
     preempt_objects_changed();
     return result;
+}
+
+// A fork handler would come too late for the first OpenMP call: a fork that has begun ignores the handlers that this
+// call registers.
+WRAPPER pid_t fork(void)
+{
+    fork_gate_close();
+    pid_t child = REAL(fork)();
+    (child ? fork_gate_open_in_parent : fork_gate_open_in_child)();
+    return child;
 }
 
 // AddressSanitizer refuses to start if a library comes before it. We pass every call on to it, so that does no harm.

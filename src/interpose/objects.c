@@ -134,15 +134,16 @@ static COLD void look_again(struct look *look)
 void objects_refresh(void)
 {
     // While a thread forks, every look but the first can wait for the next call.
-    bool is_in_gate = fork_gate_enter();
-    if (unlikely(!is_in_gate) && load_relaxed(&seen_adds))
-        return;
+    if (unlikely(!fork_gate_enter())) {
+        if (load_relaxed(&seen_adds))
+            return;
+        fork_gate_wait_and_enter();
+    }
     struct look look = {0};
     dl_iterate_phdr(count_if_changed, &look);
     if (unlikely(look.objects))
         look_again(&look);
-    if (likely(is_in_gate))
-        fork_gate_leave();
+    fork_gate_leave();
 }
 
 bool objects_use_openmp(void)

@@ -4,6 +4,7 @@
 // thread gives up its initial member at its next outermost region; a thread without a member passes every call on.
 #include "interpose/runtime.h"
 
+#include "base/fork_gate.h"
 #include "base/futex.h"
 #include "base/message.h"
 #include "base/options.h"
@@ -82,6 +83,7 @@ static void activate(const any_function functions[EXPORT_COUNT])
 static COLD void decide(void)
 {
     int saved_errno = errno;
+    fork_gate_wait_and_enter();
     objects_refresh();
     const struct unknown_import *import = objects_unknown_import();
     any_function functions[EXPORT_COUNT];
@@ -98,6 +100,7 @@ static COLD void decide(void)
             report_standing_down(kind, import);
         end_decision(is_usable ? ACTIVE : STOOD_DOWN, functions);
     }
+    fork_gate_leave();
     errno = saved_errno;
 }
 
@@ -105,11 +108,13 @@ static COLD void decide(void)
 static COLD void stand_down_late(const struct unknown_import *import)
 {
     any_function functions[EXPORT_COUNT];
+    fork_gate_wait_and_enter();
     discover_runtime(functions, import->name);
     if (begin_decision(ACTIVE)) {
         report_standing_down(RUNTIME_LIBGOMP, import);
         end_decision(STOOD_DOWN, functions);
     }
+    fork_gate_leave();
 }
 
 any_function runtime_function(enum export_id id)

@@ -7,6 +7,11 @@ foreach(name fork system pause)
 endforeach()
 ulmt_test(abi.busy_fork PROGRAM abi_lifecycle ARGS busy_fork STDOUT "finished busy_fork" NO_STATS
           NO_SANITIZERS "the sanitizer's allocator is not safe across a fork")
+ulmt_program(abi_first_call SOURCES first_call.c)
+foreach(name fork_inside fork_under_way handler_needs_lock call_in_handler)
+    ulmt_test(abi.first_call.${name} PROGRAM abi_first_call ARGS ${name} NO_STATS
+              NO_SANITIZERS "the sanitizer's allocator is not safe across a fork")
+endforeach()
 ulmt_test(abi.exec PROGRAM abi_lifecycle ARGS exec THREADS 1 4 STDOUT "finished work" STATS "tasks==120")
 ulmt_test(abi.exec.ticking PROGRAM abi_lifecycle ARGS exec ENV ULMT_PREEMPT=timer STDOUT "finished work")
 ulmt_test(abi.exit PROGRAM abi_lifecycle ARGS exit THREADS 1 4 EXIT 7 STDOUT goodbye STATS "regions>0")
