@@ -1,6 +1,7 @@
 // Calls that SA_RESTART does not protect: a signal would end them with EINTR, or with a short count.
+#include "interpose/libc_io.h"
+
 #include "base/system.h"
-#include "interpose/libc_slices.h"
 
 #include <aio.h>
 #include <errno.h>
@@ -40,12 +41,12 @@ static bool may_block_for_good(int file, short event)
     return !limit.tv_sec && !limit.tv_usec;
 }
 
-static long poll_one(int file, short event, struct timespec length)
+long file_poll(int file, short event, struct timespec length)
 {
     return system_call(SYS_ppoll, (long)&(struct pollfd){.fd = file, .events = event}, 1, (long)&length, 0);
 }
 
-static bool is_stream(int file)
+bool file_is_stream(int file)
 {
     struct stat status = {0};
     int type = 0;
@@ -57,7 +58,7 @@ static bool is_stream(int file)
 static bool has_room(int file)
 {
     uint32_t memory[SK_MEMINFO_VARS] = {0};
-    if (socket_option(file, SO_MEMINFO, memory, sizeof memory) != 0 || !is_stream(file))
+    if (socket_option(file, SO_MEMINFO, memory, sizeof memory) != 0 || !file_is_stream(file))
         return false;
     uint64_t sent = memory[SK_MEMINFO_WMEM_ALLOC], queued = memory[SK_MEMINFO_WMEM_QUEUED];
     return (sent > queued ? sent : queued) + 2 * (uint64_t)PIPE_BUF < memory[SK_MEMINFO_SNDBUF];
@@ -78,15 +79,19 @@ static bool poll_understates(int file, short event)
     return event == POLLIN && !(modes.c_lflag & ICANON) && !modes.c_cc[VMIN];
 }
 
+bool file_would_wait(int file, short event)
+{
+    return file_poll(file, event, (struct timespec){0}) <= 0 && may_block_for_good(file, event) &&
+           !poll_understates(file, event);
+}
+
 // Returns false if the call must fail with EINTR.
 static bool await_file(int file, short event, int flags)
 {
-    if (!blocking_would_strand() || flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE) ||
-        poll_one(file, event, (struct timespec){0}) > 0 || !may_block_for_good(file, event) ||
-        poll_understates(file, event))
+    if (!blocking_would_strand() || flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE) || !file_would_wait(file, event))
         return true;
     for (struct slices slices = {.deadline = NEVER}; next_slice(&slices);) {
-        long result = QUIETLY(poll_one(file, event, slices.length));
+        long result = QUIETLY(file_poll(file, event, slices.length));
         if (result && (result != -EINTR || program_wants_interruptions()))
             return result != -EINTR;
     }
@@ -103,7 +108,7 @@ static ssize_t put_piece(int file, const char *data, size_t size, const int *fla
 // A large write blocks half way, and its reader may be a context of this thread. With `flags` it is a send.
 static ssize_t put(int file, const char *data, size_t size, const int *flags)
 {
-    if (size <= PIPE_BUF || !blocking_would_strand() || (flags && *flags & ~MSG_NOSIGNAL) || !is_stream(file) ||
+    if (size <= PIPE_BUF || !blocking_would_strand() || (flags && *flags & ~MSG_NOSIGNAL) || !file_is_stream(file) ||
         !may_block_for_good(file, POLLOUT))
         return put_piece(file, data, size, flags);
     size_t done = 0;
@@ -116,10 +121,106 @@ static ssize_t put(int file, const char *data, size_t size, const int *flags)
     return (ssize_t)done;
 }
 
+// Goes on with a write of which `done` bytes are out.
+static ssize_t put_rest(int file, const struct iovec *parts, size_t count, size_t done, const int *flags)
+{
+    size_t start = 0;
+    for (const struct iovec *part = parts; part < parts + count && start <= done; start += part++->iov_len) {
+        size_t offset = done - start;
+        if (offset >= part->iov_len)
+            continue;
+        ssize_t more = put(file, (const char *)part->iov_base + offset, part->iov_len - offset, flags);
+        if (more < 0)
+            return done ? (ssize_t)done : more;
+        done += (size_t)more;
+    }
+    return (ssize_t)done;
+}
+
+// Zero if the real call would refuse the parts, or cut them short.
+static size_t size_of_parts(const struct iovec *parts, size_t count)
+{
+    enum { LARGEST = 1 << 30 };
+    size_t size = 0;
+    for (size_t i = 0; parts && count <= IOV_MAX && i < count; i++)
+        if (parts[i].iov_len > LARGEST || (size += parts[i].iov_len) > LARGEST)
+            return 0;
+    return size;
+}
+
+// A pipe with O_DIRECT keeps the bounds of each write.
+static bool may_put_by_parts(int file, const struct iovec *parts, size_t count)
+{
+    return blocking_would_strand() && size_of_parts(parts, count) > PIPE_BUF && file_is_stream(file) &&
+           may_block_for_good(file, POLLOUT) && !(system_call(SYS_fcntl, file, F_GETFL, 0, 0) & O_DIRECT);
+}
+
+// What fits goes in one call, with the address and the control data. The kernel too would let other writers in after
+// that, and raises no SIGPIPE once some data is out.
+static ssize_t send_by_parts(int file, const struct msghdr *message, int flags)
+{
+    if (!await_file(file, POLLOUT, flags))
+        return libc_fail(EINTR);
+    int old_error = libc_errno();
+    ssize_t done = QUIETLY(REAL(sendmsg)(file, message, flags | MSG_DONTWAIT));
+    if (done >= 0)
+        return put_rest(file, message->msg_iov, message->msg_iovlen, (size_t)done, &(int){MSG_NOSIGNAL});
+    if (libc_errno() != EAGAIN)
+        return done;
+    libc_fail(old_error);
+    return QUIETLY(REAL(sendmsg)(file, message, flags));
+}
+
+static int domain_of(int file)
+{
+    int domain = AF_UNSPEC;
+    socket_option(file, SO_DOMAIN, &domain, sizeof domain);
+    return domain;
+}
+
+static ssize_t write_by_parts(int file, const struct iovec *parts, size_t count)
+{
+    if (domain_of(file) == AF_UNSPEC)
+        return put_rest(file, parts, count, 0, NULL);
+    return send_by_parts(file, &(struct msghdr){.msg_iov = (struct iovec *)parts, .msg_iovlen = count}, 0);
+}
+
+static bool may_send_by_parts(int file, const struct msghdr *message, int flags)
+{
+    return blocking_would_strand() && message && !(flags & ~MSG_NOSIGNAL) &&
+           may_put_by_parts(file, message->msg_iov, message->msg_iovlen);
+}
+
+// Only on a local socket. TCP keeps an error that comes half way for the next call, and a piece would use it up.
+static bool may_get_in_pieces(int file, size_t size, int flags)
+{
+    return flags == MSG_WAITALL && size && blocking_would_strand() && domain_of(file) == AF_UNIX &&
+           file_is_stream(file) && may_block_for_good(file, POLLIN);
+}
+
+static ssize_t get_in_pieces(int file, char *data, size_t size)
+{
+    size_t done = 0;
+    while (done < size) {
+        ssize_t count =
+            await_file(file, POLLIN, 0) ? QUIETLY(REAL(recv)(file, data + done, size - done, 0)) : libc_fail(EINTR);
+        if (count <= 0)
+            return done ? (ssize_t)done : count;
+        done += (size_t)count;
+    }
+    return (ssize_t)done;
+}
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
+#define WHEN_READY(name, arguments, event, flags)                                                                      \
+    (await_file(file, event, flags) ? QUIETLY(REAL(name) arguments) : libc_fail(EINTR))
 #define WRAP_WHEN_READY(type, name, parameters, arguments, event, flags)                                               \
-    WRAP(type, name, parameters, arguments,                                                                            \
-         await_file(file, event, flags) ? QUIETLY(REAL(name) arguments) : libc_fail(EINTR))
+    WRAP(type, name, parameters, arguments, WHEN_READY(name, arguments, event, flags))
+// A plain call does just what recv would.
+#define WRAP_RECEIVE(name, parameters, arguments, is_plain)                                                            \
+    WRAP(ssize_t, name, parameters, arguments,                                                                         \
+         (is_plain) && may_get_in_pieces(file, size, flags) ? get_in_pieces(file, data, size)                          \
+                                                            : WHEN_READY(name, arguments, POLLIN, flags))
 // NOLINTEND(bugprone-macro-parentheses)
 
 // A read of nothing does not wait.
@@ -129,27 +230,30 @@ static ssize_t put(int file, const char *data, size_t size, const int *flags)
 WRAP(ssize_t, write, (int file, const void *data, size_t size), (file, data, size), put(file, data, size, NULL))
 WRAP(ssize_t, send, (int file, const void *data, size_t size, int flags), (file, data, size, flags),
      put(file, data, size, &flags))
-WRAP_WHEN_READY(ssize_t, writev, (int file, const struct iovec *parts, int count), (file, parts, count), POLLOUT, 0)
-WRAP_WHEN_READY(ssize_t, sendto,
-                (int file, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t length),
-                (file, data, size, flags, to, length), POLLOUT, flags)
-WRAP_WHEN_READY(ssize_t, sendmsg, (int file, const struct msghdr *message, int flags), (file, message, flags), POLLOUT,
-                flags)
+WRAP(ssize_t, writev, (int file, const struct iovec *parts, int count), (file, parts, count),
+     may_put_by_parts(file, parts, (size_t)count) ? write_by_parts(file, parts, (size_t)count)
+                                                  : WHEN_READY(writev, (file, parts, count), POLLOUT, 0))
+WRAP(ssize_t, sendto, (int file, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t length),
+     (file, data, size, flags, to, length),
+     !to.__sockaddr__ && !length ? put(file, data, size, &flags)
+                                 : WHEN_READY(sendto, (file, data, size, flags, to, length), POLLOUT, flags))
+WRAP(ssize_t, sendmsg, (int file, const struct msghdr *message, int flags), (file, message, flags),
+     may_send_by_parts(file, message, flags) ? send_by_parts(file, message, flags)
+                                             : WHEN_READY(sendmsg, (file, message, flags), POLLOUT, flags))
 
 WRAP_WHEN_READY(ssize_t, read, (int file, void *data, size_t size), (file, data, size), POLLIN, UNLESS_EMPTY(size))
 WRAP_WHEN_READY(ssize_t, __read_chk, (int file, void *data, size_t size, size_t room), (file, data, size, room), POLLIN,
                 UNLESS_EMPTY(size))
 WRAP_WHEN_READY(ssize_t, readv, (int file, const struct iovec *parts, int count), (file, parts, count), POLLIN, 0)
 WRAP_WHEN_READY(int, eventfd_read, (int file, eventfd_t *value), (file, value), POLLIN, 0)
-WRAP_WHEN_READY(ssize_t, recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), POLLIN, flags)
-WRAP_WHEN_READY(ssize_t, __recv_chk, (int file, void *data, size_t size, size_t room, int flags),
-                (file, data, size, room, flags), POLLIN, flags)
-WRAP_WHEN_READY(ssize_t, recvfrom,
-                (int file, void *data, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length),
-                (file, data, size, flags, from, length), POLLIN, flags)
-WRAP_WHEN_READY(ssize_t, __recvfrom_chk,
-                (int file, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from, socklen_t *length),
-                (file, data, size, room, flags, from, length), POLLIN, flags)
+WRAP_RECEIVE(recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), true)
+WRAP_RECEIVE(__recv_chk, (int file, void *data, size_t size, size_t room, int flags), (file, data, size, room, flags),
+             size <= room)
+WRAP_RECEIVE(recvfrom, (int file, void *data, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *length),
+             (file, data, size, flags, from, length), !from.__sockaddr__)
+WRAP_RECEIVE(__recvfrom_chk,
+             (int file, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from, socklen_t *length),
+             (file, data, size, room, flags, from, length), size <= room && !from.__sockaddr__)
 WRAP_WHEN_READY(ssize_t, recvmsg, (int file, struct msghdr *message, int flags), (file, message, flags), POLLIN, flags)
 WRAP_WHEN_READY(int, accept, (int file, __SOCKADDR_ARG from, socklen_t *length), (file, from, length), POLLIN, 0)
 WRAP_WHEN_READY(int, accept4, (int file, __SOCKADDR_ARG from, socklen_t *length, int flags),
