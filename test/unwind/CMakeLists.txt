@@ -1,0 +1,12 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBUNWIND QUIET IMPORTED_TARGET libunwind)
+if(NOT LIBUNWIND_FOUND)
+    message(STATUS "libunwind was not found, so test/unwind is left out")
+    return()
+endif()
+
+set(libraries -Wl,--no-as-needed PkgConfig::LIBUNWIND ${CMAKE_DL_LIBS})
+ulmt_program(unwind_walks SOURCES walks.c ../storm/storm.c LIBS ${libraries})
+ulmt_test(unwind.task PROGRAM unwind_walks ARGS task THREADS 1 2 FEATURE)
+ulmt_test(unwind.member PROGRAM unwind_walks ARGS member THREADS 1 2 FEATURE)
+ulmt_test(unwind.urgent PROGRAM unwind_walks ARGS urgent FEATURE STATS "preemptions>=100")

@@ -1,0 +1,123 @@
+// libunwind's two walks and glibc's backtrace must find the same frames on a micro-thread's stack, and end at its base.
+#define UNW_LOCAL_ONLY
+
+#include "storm/storm.h"
+
+#include <dlfcn.h>
+#include <libunwind.h>
+#include <omp.h>
+#include <string.h>
+
+enum { MOST_FRAMES = 128, ROUNDS = 200 };
+
+struct trace {
+    void *frames[MOST_FRAMES];
+    int count;
+};
+
+static int (*glibc_backtrace)(void **, int);
+
+static bool is_at_base(unw_cursor_t *cursor)
+{
+    char name[64];
+    unw_word_t offset;
+    return unw_get_proc_name(cursor, name, sizeof name, &offset) == 0 && strcmp(name, "fiber_base") == 0;
+}
+
+__attribute__((noinline)) static void step_to_base(struct trace *trace)
+{
+    unw_context_t registers;
+    unw_cursor_t cursor, last;
+    CHECK(unw_getcontext(&registers) == 0 && unw_init_local(&cursor, &registers) == 0);
+    int outcome;
+    do {
+        unw_word_t address;
+        CHECK(trace->count < MOST_FRAMES && unw_get_reg(&cursor, UNW_REG_IP, &address) == 0);
+        trace->frames[trace->count++] = (void *)address;
+        last = cursor;
+    } while ((outcome = unw_step(&cursor)) > 0);
+    CHECK_EQ(outcome, 0);
+    CHECK(is_at_base(&last));
+}
+
+// The walks begin at different places, so only the frames from `first` on can be compared.
+static struct trace starting_at(const struct trace *trace, const void *first)
+{
+    struct trace rest = {0};
+    for (int i = 0; i < trace->count; i++)
+        if (rest.count || trace->frames[i] == first)
+            rest.frames[rest.count++] = trace->frames[i];
+    CHECK(rest.count > 1);
+    return rest;
+}
+
+static void check_same(const struct trace *trace, const struct trace *expected)
+{
+    struct trace rest = starting_at(trace, expected->frames[0]);
+    CHECK_EQ(rest.count, expected->count);
+    CHECK(memcmp(rest.frames, expected->frames, sizeof rest.frames) == 0);
+}
+
+__attribute__((noinline)) static void walk(void)
+{
+    struct trace stepped = {0}, fast, glibc;
+    step_to_base(&stepped);
+    struct trace expected = starting_at(&stepped, __builtin_return_address(0));
+    fast.count = unw_backtrace(fast.frames, MOST_FRAMES);
+    check_same(&fast, &expected);
+    glibc.count = glibc_backtrace(glibc.frames, MOST_FRAMES);
+    check_same(&glibc, &expected);
+}
+
+// The stacks are used again, and a child may run on top of its parent.
+static void in_tasks(void)
+{
+#pragma omp parallel
+#pragma omp single
+    for (int round = 0; round < ROUNDS; round++) {
+#pragma omp task
+        {
+            walk();
+#pragma omp task
+            walk();
+#pragma omp taskwait
+        }
+    }
+}
+
+// The first member runs on its opener's stack.
+static void in_members(void)
+{
+    omp_set_max_active_levels(2);
+#pragma omp parallel num_threads(2)
+    for (int round = 0; round < ROUNDS / 10; round++) {
+#pragma omp parallel num_threads(3)
+        {
+            CHECK_EQ(omp_get_num_threads(), 3);
+            if (omp_get_thread_num() > 0)
+                walk();
+        }
+    }
+}
+
+static void walk_after_preemption(int victim)
+{
+    storm_expose(victim);
+    storm_await_urgent();
+    walk();
+}
+
+static void in_urgent_tasks(void)
+{
+    storm_duel(walk_after_preemption, walk, ROUNDS);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        {"task", in_tasks}, {"member", in_members}, {"urgent", in_urgent_tasks}, {0}};
+    // libunwind has a backtrace too, which comes first. glibc's loads libgcc at its first call.
+    glibc_backtrace = (int (*)(void **, int))dlsym(dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD), "backtrace");
+    CHECK(glibc_backtrace && glibc_backtrace(&(void *){NULL}, 1) == 1);
+    return storm_main(argc, argv, scenarios);
+}
