@@ -1,5 +1,6 @@
 #include "base/topology.h"
 
+#include "base/fork_gate.h"
 #include "base/memory.h"
 
 #include <dlfcn.h>
@@ -62,22 +63,29 @@ static struct map *read_map(const struct hwloc *hwloc, hwloc_topology_t topology
     return map;
 }
 
-void topology_discover(void)
+static void ask_hwloc(void)
 {
-    static atomic_bool has_begun;
-    if (load_relaxed(&has_begun) || atomic_exchange(&has_begun, true))
-        return;
     void *library = dlopen("libhwloc.so.15", RTLD_NOW | RTLD_LOCAL);
     struct hwloc hwloc;
     hwloc_topology_t topology = NULL;
-    if (!library || !find_functions(library, &hwloc) || hwloc.init(&topology)) {
-        dlerror(); // the program must not find our error
+    if (!library || !find_functions(library, &hwloc) || hwloc.init(&topology))
         return;
-    }
-    hwloc.set_flags(topology, HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
-    if (!hwloc.load(topology))
+    unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
+    if (!hwloc.set_flags(topology, flags) && !hwloc.load(topology))
         store_release(&known_map, read_map(&hwloc, topology));
     hwloc.destroy(topology);
+}
+
+void topology_discover(void)
+{
+    static atomic_bool has_begun;
+    if (load_relaxed(&has_begun) || !fork_gate_enter())
+        return;
+    if (!atomic_exchange(&has_begun, true)) {
+        ask_hwloc();
+        dlerror(); // the program must not find our errors, nor those of hwloc's plug-ins
+    }
+    fork_gate_leave();
 }
 
 int topology_current_processor(void)

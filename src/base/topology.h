@@ -5,9 +5,9 @@
 
 enum { TOPOLOGY_FARTHEST = 4 };
 
-// For a thread that has nothing else to do. Does the work once.
+// For a thread that has nothing else to do. Does the work once, but not while another thread forks.
 void topology_discover(void);
 int topology_current_processor(void);
-// 0 for one core, then one more for each of the second-level cache, the third, the memory node and the package that
-// they do not share. All are equally far until the discovery has been made.
+// 0 for one core, 1 for a shared second-level cache, 2 for a third-level one, 3 for one package, and else the
+// farthest. All are equally far until the discovery has been made.
 unsigned topology_distance(int first, int second);
