@@ -98,6 +98,8 @@ unsigned topology_distance(int first, int second)
     const struct map *map = load_acquire(&known_map);
     if (!map || first < 0 || second < 0 || first >= map->count || second >= map->count)
         return TOPOLOGY_FARTHEST;
+    if (first == second) // hwloc may know of no cores, as in some sandboxes
+        return 0;
     unsigned level = 0;
     for (; level < TOPOLOGY_FARTHEST; level++) {
         int within = map->places[first].within[level];

@@ -52,6 +52,13 @@ Test(topology, unknown_processors_are_farthest)
     cr_assert_eq(topology_distance(-1, 0), TOPOLOGY_FARTHEST);
 }
 
+Test(topology, a_processor_is_near_itself_without_a_core)
+{
+    discover("pu:2");
+    cr_assert_eq(topology_distance(1, 1), 0);
+    cr_assert_eq(topology_distance(0, 1), TOPOLOGY_FARTHEST);
+}
+
 Test(topology, this_machine_is_found)
 {
     topology_discover();
