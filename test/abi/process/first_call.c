@@ -68,6 +68,7 @@ static void *make_first_call(void *stop)
     await(&may_call);
     stops_to_go = *(int *)stop;
 #pragma omp parallel num_threads(1)
+#pragma omp task priority(1)
     CHECK_EQ(omp_get_thread_num(), 0);
     has_called = true;
     return NULL;
