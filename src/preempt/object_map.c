@@ -16,7 +16,7 @@ static struct object objects[MOST_OBJECTS];
 static atomic_size_t object_count;
 static unsigned long long known_loads, known_unloads;
 static _Atomic(const struct object *) tls_users[TLS_UNSEEN + 1], libc;
-static atomic_bool bypasses_wrappers;
+static atomic_bool bypasses_wrappers, has_libunwind;
 static bool misses_tls_calls;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -145,6 +145,8 @@ static void add_object(const struct dl_phdr_info *info)
         object->tls = TLS_UNSEEN;
     if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version"))
         libc = object;
+    if (dynamic_defines(object->dynamic, "_ULx86_64_step") || dynamic_defines(object->dynamic, "unw_step")) // LLVM's
+        has_libunwind = true;
     store_release(&object->end, end);
 }
 
@@ -269,6 +271,11 @@ const struct object *object_with_tls(enum tls_use use)
 bool objects_bypass_wrappers(void)
 {
     return bypasses_wrappers;
+}
+
+bool objects_include_libunwind(void)
+{
+    return has_libunwind;
 }
 
 const struct object *object_libc(void)

@@ -5,7 +5,7 @@
 //
 // Each call site has a stub of its own, for good. So a hook has no state and is never removed: longjmp may abandon
 // it, setjmp may copy it, and its context may move to another thread. The stubs have unwind information, so exceptions,
-// backtrace and debuggers pass through them.
+// backtrace and debuggers pass through them. libunwind does not; see safe_point_way_out.
 #pragma once
 
 #include "base/compiler.h"

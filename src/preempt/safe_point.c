@@ -8,6 +8,7 @@
 #include "base/system.h"
 #include "ctx/fiber.h"
 #include "preempt/code.h"
+#include "preempt/object_map.h"
 #include "preempt/return_hook.h"
 
 #include <string.h>
@@ -121,6 +122,9 @@ uintptr_t *safe_point_way_out(const ucontext_t *interrupted)
 {
     // An exception's search has noted its handler's frame by the top of the next one, and a hook would come between.
     if (fiber_has_exception_in_flight())
+        return NULL;
+    // libunwind takes a hook's top for the stack pointer, and writes to a return address that a hook only computes.
+    if (objects_include_libunwind())
         return NULL;
     struct frame frame = interrupted_frame(interrupted);
     for (struct code code; !object_is_programs((code = code_of(&frame)).kind);)

@@ -6,7 +6,10 @@
 #include <dlfcn.h>
 #include <libunwind.h>
 #include <omp.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { MOST_FRAMES = 128, ROUNDS = 200 };
 
@@ -112,10 +115,44 @@ static void in_urgent_tasks(void)
     storm_duel(walk_after_preemption, walk, ROUNDS);
 }
 
+static int pipe_ends[2], rounds_begun;
+static FILE *stream;
+static _Atomic long reader;
+
+static void read_in_libc(int victim)
+{
+    (void)victim;
+    reader = storm_system_call(SYS_gettid, 0, 0, 0, 0);
+    storm_about_to_sleep();
+    CHECK_EQ(getc(stream), 'x');
+}
+
+static void take_sample(int number)
+{
+    (void)number;
+    walk();
+    CHECK_EQ(storm_system_call(SYS_write, pipe_ends[1], (long)"x", 1, 0), 1);
+}
+
+// The reader has refused the interrupt by the time it sleeps again.
+static void sample_reader(void)
+{
+    storm_await_sleeper(++rounds_begun);
+    CHECK_EQ(storm_system_call(SYS_tgkill, getpid(), reader, SIGPROF, 0), 0);
+}
+
+// As a profiler does: from a handler, through a call into libc whose return would otherwise be hooked.
+static void in_handlers(void)
+{
+    CHECK(pipe(pipe_ends) == 0 && (stream = fdopen(pipe_ends[0], "r")));
+    CHECK(sigaction(SIGPROF, &(struct sigaction){.sa_handler = take_sample, .sa_flags = SA_RESTART}, NULL) == 0);
+    storm_ambush(read_in_libc, sample_reader, ROUNDS);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"task", in_tasks}, {"member", in_members}, {"urgent", in_urgent_tasks}, {0}};
+        {"task", in_tasks}, {"member", in_members}, {"urgent", in_urgent_tasks}, {"handler", in_handlers}, {0}};
     // libunwind has a backtrace too, which comes first. glibc's loads libgcc at its first call.
     glibc_backtrace = (int (*)(void **, int))dlsym(dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD), "backtrace");
     CHECK(glibc_backtrace && glibc_backtrace(&(void *){NULL}, 1) == 1);
