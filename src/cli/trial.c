@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -84,6 +85,25 @@ static bool await_end(pid_t child, const sigset_t *child_signal, double deadline
     }
 }
 
+// A program that hangs behind a script would go on spinning, and slow the runs after it. A process group would take the
+// terminal from the program. Each process is stopped first, so that it neither starts nor collects another.
+static void kill_with_descendants(pid_t process)
+{
+    kill(process, SIGSTOP);
+    glob_t lists = {0};
+    glob(format_text("/proc/%d/task/*/children", process), GLOB_NOSORT, NULL, &lists);
+    for (size_t i = 0; i < lists.gl_pathc; i++) {
+        FILE *list = fopen(lists.gl_pathv[i], "re");
+        if (!list)
+            continue;
+        for (char child[16]; fscanf(list, "%15s", child) == 1;)
+            kill_with_descendants((pid_t)strtol(child, NULL, 10));
+        (void)fclose(list);
+    }
+    globfree(&lists);
+    kill(process, SIGKILL);
+}
+
 static void collect(struct trial *trial, pid_t child)
 {
     struct rusage usage = {0};
@@ -116,7 +136,7 @@ struct trial run_trial(struct trial_plan plan)
     }
     trial.timed_out = plan.timeout_seconds > 0 && !await_end(child, &child_signal, began + plan.timeout_seconds * 1e9);
     if (trial.timed_out)
-        kill(child, SIGKILL);
+        kill_with_descendants(child);
     collect(&trial, child);
     trial.nanoseconds = now() - began;
 
