@@ -57,11 +57,32 @@ static const char *difference_between(const struct trial *expected, const struct
     return difference_in_output(expected->output, got->output);
 }
 
+// The program inherits no descriptor of ours, so it gets a name.
+static const char *name_of_scratch(FILE *file)
+{
+    return format_text("/proc/%d/fd/%d", getpid(), fileno(file));
+}
+
+// Only libulmt would answer the request for statistics, so asking costs a stock run nothing.
+static struct trial run_stock_trial(struct trial_plan plan)
+{
+    static FILE *statistics;
+    if (!statistics)
+        statistics = scratch_file();
+    plan.statistics = name_of_scratch(statistics);
+    struct trial trial = run_trial(plan);
+    rewind(statistics);
+    if (fgetc(statistics) != EOF)
+        fail("%s loads libulmt by itself, so it has no stock run to compare with; link it without -lulmt",
+             plan.program[0]);
+    return trial;
+}
+
 static void run_side(struct side *sides, int which, int run, struct trial_plan plan)
 {
     struct side *side = &sides[which];
     plan.with_libulmt = which == ULMT;
-    struct trial trial = run_trial(plan);
+    struct trial trial = plan.with_libulmt ? run_trial(plan) : run_stock_trial(plan);
     side->times[run] = trial.nanoseconds;
     side->cpu_times[run] = trial.cpu_nanoseconds;
     side->timed_out |= trial.timed_out;
@@ -77,7 +98,7 @@ static void describe_activity(struct trial_plan plan)
 {
     FILE *file = scratch_file();
     plan.with_libulmt = true;
-    plan.statistics = format_text("/proc/%d/fd/%d", getpid(), fileno(file));
+    plan.statistics = name_of_scratch(file);
     struct trial trial = run_trial(plan);
     json_t *statistics = json_loadf(file, 0, NULL);
     if (!statistics)
