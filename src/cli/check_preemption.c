@@ -46,7 +46,7 @@ static bool asks_for_thread(const char *name)
     for (size_t i = 0; i < COUNT_OF(openmp_queries); i++)
         if (strncmp(name, openmp_queries[i], strlen(openmp_queries[i])) == 0) // Fortran's names add a suffix
             return true;
-    return function_asks_for_thread(name);
+    return function_asks_for_thread(name) || strcmp(name, "sigprocmask") == 0 || strcmp(name, "pthread_sigmask") == 0;
 }
 
 static int check_thread_queries(const struct object *object)
@@ -58,6 +58,30 @@ static int check_thread_queries(const struct object *object)
     if (names)
         finding(topic, "%s calls %s: a task that does so is not preempted from then on", object->name, names);
     return names != NULL;
+}
+
+// The generators are libgfortran's, so trust in the caller changes nothing.
+static int check_random_numbers(const struct object *object)
+{
+    bool draws = object_imports(object, "_gfortran_random_r") || object_imports(object, "_gfortran_arandom_r");
+    if (!draws || object_is_trusted("libgfortran.so", options.trust))
+        return 0;
+    finding(topic,
+            "%s calls random_number: a task that does so is not preempted from then on; "
+            "if it may share its thread's generator, set ULMT_TRUST=libgfortran",
+            object->name);
+    return 1;
+}
+
+static int check_unwind_information(const struct object *object)
+{
+    if (!object->has_body_without_frames)
+        return 0;
+    finding(topic,
+            "%s has OpenMP code without unwind information, which is not preempted; "
+            "build it with -fasynchronous-unwind-tables",
+            object->name);
+    return 1;
 }
 
 static int check_reductions(const struct object *object)
@@ -95,7 +119,7 @@ void check_preemption(const struct program *program)
         const struct object *object = &program->objects[i];
         if (!reached[i])
             continue;
-        findings += check_reductions(object);
+        findings += check_reductions(object) + check_random_numbers(object) + check_unwind_information(object);
         if (kind_of(program, object) == OBJECT_PROGRAM && !object_is_trusted(object->path, options.trust))
             findings += check_thread_locals(object, i == 0 && object->has_interpreter) + check_thread_queries(object);
     }

@@ -15,6 +15,7 @@ struct file {
     Elf *elf;
     size_t size;
     struct object *object;
+    GElf_Phdr frame_index; // the segment of .eh_frame_hdr; empty if there is none
 };
 
 enum { MOST_VERSIONS = 1 << 15 };
@@ -45,7 +46,7 @@ static struct file open_file(const char *path)
         fail("%s is not a regular file", path);
     reject_foreign(path, descriptor);
     elf_version(EV_CURRENT);
-    struct file file = {path, elf_begin(descriptor, ELF_C_READ_MMAP, NULL), (size_t)status.st_size, NULL};
+    struct file file = {path, elf_begin(descriptor, ELF_C_READ_MMAP, NULL), .size = (size_t)status.st_size};
     close(descriptor);
     return file;
 }
@@ -55,7 +56,7 @@ static bool fits(const struct file *file, uint64_t offset, uint64_t size)
     return offset <= file->size && size <= file->size - offset;
 }
 
-static void read_segments(const struct file *file, const GElf_Ehdr *header)
+static void read_segments(struct file *file, const GElf_Ehdr *header)
 {
     if (!header->e_phnum || !fits(file, header->e_shoff, (uint64_t)header->e_shnum * header->e_shentsize))
         reject(file);
@@ -65,6 +66,8 @@ static void read_segments(const struct file *file, const GElf_Ehdr *header)
             reject(file);
         file->object->has_interpreter |= segment.p_type == PT_INTERP;
         file->object->has_tls_segment |= segment.p_type == PT_TLS;
+        if (segment.p_type == PT_GNU_EH_FRAME)
+            file->frame_index = segment;
     }
 }
 
@@ -169,15 +172,41 @@ static void read_relocations(const struct file *file)
     }
 }
 
-// A runtime that was linked in statically shows only here.
+static int by_start(const void *wanted, const void *entry)
+{
+    int64_t goal = *(const int64_t *)wanted;
+    int32_t start;
+    memcpy(&start, entry, sizeof start);
+    return (goal > start) - (goal < start);
+}
+
+// As linkers write the index, it has a header and then a sorted entry for each function, which begins with the
+// function's distance from the index.
+static bool has_unwind_information(const struct file *file, uint64_t function)
+{
+    enum { HEADER_SIZE = 12, ENTRY_SIZE = 8 };
+    const GElf_Phdr *index = &file->frame_index;
+    const char *image = elf_rawfile(file->elf, NULL);
+    int64_t distance = (int64_t)(function - index->p_vaddr);
+    return image && index->p_filesz > HEADER_SIZE &&
+           bsearch(&distance, image + index->p_offset + HEADER_SIZE, (index->p_filesz - HEADER_SIZE) / ENTRY_SIZE,
+                   ENTRY_SIZE, by_start);
+}
+
+// Outlined functions, and a runtime that was linked in statically, show only here.
 static void read_local_symbols(const struct file *file)
 {
     GElf_Shdr header = {0};
     Elf_Data *data = find_section(file, SHT_SYMTAB, &header);
     GElf_Sym symbol;
-    for (int i = 1; gelf_getsym(data, i, &symbol); i++)
-        if (symbol.st_shndx != SHN_UNDEF)
-            note_definition(file->object, string_at(file, &header, symbol.st_name));
+    for (int i = 1; gelf_getsym(data, i, &symbol); i++) {
+        if (symbol.st_shndx == SHN_UNDEF)
+            continue;
+        const char *name = string_at(file, &header, symbol.st_name);
+        note_definition(file->object, name);
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && strstr(name, "._omp_fn."))
+            file->object->has_body_without_frames |= !has_unwind_information(file, symbol.st_value);
+    }
 }
 
 struct object object_read(const char *path)

@@ -22,6 +22,7 @@ struct object {
     bool defines_libomp;  // LLVM's or Intel's
     bool defines_malloc;
     bool has_tls_segment;
+    bool has_body_without_frames; // an outlined function lacks unwind information; never known of a stripped file
 };
 
 struct program {

@@ -6,7 +6,8 @@ foreach(cases Graphs Span Files Names)
     ulmt_script_test(${name} COMMAND recording.py ${cases} ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support TIMEOUT 600)
 endforeach()
 ulmt_script_test(observe_verdicts COMMAND verdicts.py TIMEOUT 600
-                 ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support TEST_GCC=${ULMT_GCC})
+                 ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support TEST_GCC=${ULMT_GCC}
+                 NO_SANITIZERS "it links a program with libulmt alone")
 
 set(parts base/message.c base/options.c trace/hardware.c trace/histogram.c trace/rows.c trace/symbols.c trace/text.c)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/src/)
