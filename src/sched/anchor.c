@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "preempt/preempt.h"
+#include "sched/ancestry.h"
 #include "sched/kin.h"
 
 enum { DEEPEST_MIGRATION = 256 };

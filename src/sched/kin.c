@@ -1,5 +1,6 @@
 #include "sched/kin.h"
 
+#include "sched/ancestry.h"
 #include "sched/join.h"
 
 // A priority is lent through this many waiters at most, which bounds the cost in a deep recursion.
@@ -10,23 +11,17 @@ struct awaiter {
     int lends;
 };
 
-bool task_descends_from(const struct task *task, const struct task *ancestor)
-{
-    while (task->depth > ancestor->depth)
-        task = task->parent;
-    return task == ancestor;
-}
-
 // Every waiter is an ancestor, so its record can be read even if it has just stopped waiting.
 static struct awaiter nearest_awaiter(const struct task *task, bool has_started)
 {
-    if (!task->parent)
+    const struct task *parent = task_parent(task);
+    if (!parent)
         return (struct awaiter){0};
-    int lends = task_flags(task) & TASK_ORPHAN ? NOT_WAITING : load_relaxed(&task->parent->lends);
+    int lends = load_relaxed(&parent->lends);
     if (lends != NOT_WAITING)
-        return (struct awaiter){task->parent, lends};
-    if (has_started && task->below == task->parent)
-        return (struct awaiter){task->parent, 0};
+        return (struct awaiter){parent, lends};
+    if (has_started && task->below == parent)
+        return (struct awaiter){parent, 0};
     // The groups that a task has opened end with it; those of its parent's that were open around it last longer.
     for (const struct taskgroup *group = task->created_in; group; group = group->outer) {
         lends = load_relaxed(&group->lends);
@@ -38,8 +33,10 @@ static struct awaiter nearest_awaiter(const struct task *task, bool has_started)
 
 bool task_is_awaited_by(const struct task *task, bool has_started, const struct task *waiter)
 {
-    for (; task && task->depth > waiter->depth; has_started = true)
+    struct spinlock *walk = ancestry_walk_begin(task);
+    for (; task && task != waiter && task->depth >= waiter->depth; has_started = true)
         task = nearest_awaiter(task, has_started).task;
+    ancestry_walk_end(walk);
     return task == waiter;
 }
 
@@ -57,6 +54,7 @@ static int larger_of(int a, int b)
 int task_urgency_with_loans(struct team *team, const struct task *task, bool has_started)
 {
     int urgency = task->urgency;
+    struct spinlock *walk = ancestry_walk_begin(task);
     for (unsigned step = 0; step < LONGEST_LOAN; step++, has_started = true) {
         struct awaiter awaiter = nearest_awaiter(task, has_started);
         task = awaiter.task;
@@ -67,5 +65,6 @@ int task_urgency_with_loans(struct team *team, const struct task *task, bool has
         if (task_flags(task) & TASK_WAITS_WITH_LOCK)
             urgency = larger_of(urgency, load_relaxed(&team->lock_demand));
     }
+    ancestry_walk_end(walk);
     return urgency;
 }

@@ -1,10 +1,8 @@
-// How tasks are related: who descends from whom, and who waits for whom.
+// Which tasks wait for which, and the priorities that they lend. Whoever asks keeps the task from ending meanwhile.
 #pragma once
 
 #include "sched/context.h"
 
-// Or is the same task. Whoever asks keeps `task` from ending meanwhile, and with it all its ancestors' records.
-bool task_descends_from(const struct task *task, const struct task *ancestor);
 // Whether `waiter` cannot go on before the task is complete, directly or through other waiters.
 bool task_is_awaited_by(const struct task *task, bool has_started, const struct task *waiter);
 // The context of the nearest task that waits for a task that has not started; null if there is none.

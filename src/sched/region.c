@@ -1,6 +1,7 @@
 #include "sched/region.h"
 
 #include "base/message.h"
+#include "sched/ancestry.h"
 #include "sched/announce.h"
 #include "sched/barrier.h"
 #include "sched/binding.h"
@@ -35,6 +36,7 @@ static void after_fork(void)
     pool_after_fork();
     contexts_after_fork();
     locks_after_fork();
+    ancestry_after_fork();
     team_pool_after_fork();
     workers_after_fork();
     preempt_after_fork();

@@ -14,7 +14,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OWED = 32, SHALLOW = 16 };
+enum { MOST_OWED = 32 };
 
 void task_free(struct worker *worker, struct task *task)
 {
@@ -42,8 +42,8 @@ static void trace_release(struct task *task)
         trace_task_released(trace_of(task), trace_of(task->parent));
 }
 
-// Frees a record without references. Returns what that takes from its parent's balance.
-static uint64_t release(struct worker *worker, struct task *task)
+// Frees a record without references. The caller drops the one that it held to its parent's.
+static void release(struct worker *worker, struct task *task)
 {
     trace_release(task);
     if (task_flags(task) & TASK_IN_GROUP) {
@@ -52,7 +52,6 @@ static uint64_t release(struct worker *worker, struct task *task)
             context_wake(owner);
     }
     task_free(worker, task);
-    return BALANCE_REFERENCE;
 }
 
 // Takes from a task's balance, wakes it if it may be waiting for that, and releases the records that are left unused.
@@ -68,7 +67,8 @@ static void settle(struct worker *worker, struct task *task, uint64_t amount)
             return;
         }
         struct task *parent = task->parent;
-        amount = release(worker, task);
+        release(worker, task);
+        amount = BALANCE_REFERENCE;
         task = parent;
     }
 }
@@ -102,6 +102,25 @@ static void trace_end_of_child(struct member *member, struct task *task)
         member->owed_path = path;
 }
 
+// One time in 64, in no pattern that a program's tasks could fall in with.
+static bool is_time_to_shorten(struct worker *worker)
+{
+    worker->shortening_phase += UINT32_C(0x9e3779b9);
+    return worker->shortening_phase < UINT32_MAX / 64;
+}
+
+// The task's own reference goes last, since it keeps the parent's record.
+static void leave_descendants(struct worker *worker, struct task *task)
+{
+    task_add_flags(task, TASK_COMPLETE);
+    settle(worker, task->parent, BALANCE_CHILD);
+    struct task *old_parent = task_is_deep(task) && is_time_to_shorten(worker) ? ancestry_shorten(task) : NULL;
+    if (old_parent)
+        settle(worker, old_parent, BALANCE_REFERENCE);
+    task_return_credit(task);
+    settle(worker, task, BALANCE_REFERENCE);
+}
+
 void task_complete(struct team *team, struct member *member, struct task *task)
 {
     struct worker *worker = member ? member->worker : this_worker();
@@ -110,22 +129,17 @@ void task_complete(struct team *team, struct member *member, struct task *task)
         trace_end_of_child(member, task);
     if (task_flags(task) & TASK_DEPENDS)
         dependences_release(team, member, task);
-    uint64_t as_child = task_flags(task) & TASK_ORPHAN ? 0 : BALANCE_CHILD;
     if (task_has_descendants(task)) {
-        // In this order, since the task's own reference keeps its parent's record.
-        if (as_child)
-            settle(worker, parent, as_child);
-        task_return_credit(task);
-        settle(worker, task, BALANCE_REFERENCE);
+        leave_descendants(worker, task);
         return;
     }
-    uint64_t amount = as_child + release(worker, task);
-    if (as_child && member && member->task == parent)
+    release(worker, task);
+    if (member && member->task == parent)
         parent->credit++;
-    else if (as_child && member && !member->task)
+    else if (member && !member->task)
         owe(member, parent);
     else
-        settle(worker, parent, amount);
+        settle(worker, parent, BALANCE_BOTH);
 }
 
 static void end(struct member *member, struct task *task)
@@ -141,26 +155,6 @@ static void end(struct member *member, struct task *task)
             return;
     }
     task_complete(member->team, member, task);
-}
-
-// A chain of tasks that each create the next and end would otherwise keep every record.
-static void skip_ended_ancestors(struct member *member, struct task *task)
-{
-    for (;;) {
-        struct task *parent = task->parent;
-        uint64_t own_share = task_flags(task) & TASK_ORPHAN ? BALANCE_REFERENCE : BALANCE_BOTH;
-        if (!parent->parent || load_acquire(&parent->balance) != own_share)
-            return;
-        // The parent is complete, and nothing else leads to it: the task takes over its place.
-        if (task_flags(task) & TASK_DEPENDS)
-            dependences_release(member->team, member, task);
-        task_remove_flags(task, TASK_DEPENDS);
-        task_add_flags(task, TASK_ORPHAN | (task_flags(parent) & TASK_IN_GROUP));
-        task->parent = parent->parent;
-        task->depth = parent->depth;
-        trace_release(parent);
-        task_free(member->worker, parent);
-    }
 }
 
 void recheck_rank(struct member *member)
@@ -198,10 +192,8 @@ static struct member *run_body(struct member *member, struct task *task)
 struct member *task_run_at_base(struct member *member, struct task *task)
 {
     struct context *context = member->context;
-    if (member->owed_parent != task->parent || (task_flags(task) & TASK_ORPHAN))
+    if (member->owed_parent != task->parent)
         settle_owed_children(member);
-    if (unlikely(task->depth > SHALLOW))
-        skip_ended_ancestors(member, task);
     member->cold_starts++;
     context->pins = context->gang_requests = context->polls = context->preemptions = 0;
     task_begin(member, task, NULL);

@@ -1,6 +1,7 @@
 // Running a task, and what follows its end.
 #pragma once
 
+#include "sched/ancestry.h"
 #include "sched/worker.h"
 
 // Each returns the member on which the task ended.
@@ -37,6 +38,7 @@ ALWAYS_INLINE void task_begin(struct member *member, struct task *task, struct t
     store_relaxed(&task->balance, BALANCE_REFERENCE + CREDIT_STEP * BALANCE_BOTH);
     task->context = member->context;
     task->below = below;
+    ancestry_note_landmark(task);
     member->task = task;
 }
 

@@ -20,7 +20,7 @@ ALWAYS_INLINE void task_describe(struct task *task, const struct task *parent, v
     task->settings = parent->settings;
     task->priority = priority;
     task->urgency = priority;
-    task->depth = parent->depth + 1;
+    task->depth = parent->depth + (parent->depth < UINT32_MAX);
     store_relaxed(&task->flags, (uint16_t)flags);
 }
 

@@ -24,7 +24,7 @@ enum task_flag {
     TASK_DETACHED = 1 << 5,
     TASK_DEPENDS = 1 << 6,  // it has dependences on its siblings
     TASK_IN_GROUP = 1 << 7, // it is counted in its taskgroup, for itself and its descendants
-    TASK_ORPHAN = 1 << 8,   // `parent` is a further ancestor; those between have been released
+    TASK_COMPLETE = 1 << 8, // but it has live descendants
     TASK_BOUND = 1 << 9,
     TASK_EXAMINED = 1 << 10,  // its body has been checked for reasons to bind it
     TASK_HAS_TABLE = 1 << 11, // of its children's dependences
@@ -39,13 +39,13 @@ enum { NOT_WAITING = -1 };
 struct task {
     void (*body)(void *);
     void *data;
-    struct task *parent;
+    struct task *parent; // once it is complete, perhaps a further ancestor
     struct taskgroup *group; // the innermost one that it is in, or has opened
     const struct settings *settings;
     int priority;
     // Until it starts, its priority or a higher one lent to it. Then the highest from it to the base of its context.
     int urgency;
-    uint32_t depth;
+    uint32_t depth; // generations from its implicit task, as far as they can be counted
     _Atomic uint16_t flags; // written only by the thread that runs or creates it
     uint8_t size_class;     // 0 if it is not from the pool
     uint8_t bound_by;       // an enum refusal
@@ -67,8 +67,11 @@ struct task {
     struct dependences *table;
     struct taskgroup *created_in; // `group` as it was at first, which others may read
     union {
-        struct link link;  // in a queue, under its lock
-        struct team *team; // of a detached task whose body has ended
+        struct link link; // in a queue, under its lock
+        struct {
+            struct team *team;     // of a detached task whose body has ended
+            struct task *landmark; // of a deep task: its nearest ancestor that is not deep
+        };
     };
     // A struct task_trace follows if `tracing` is on, then the accesses of its dependences, then its data.
 };

@@ -8,6 +8,7 @@ struct worker {
     struct pool_cache pool;
     struct context *free_contexts; // with stacks
     unsigned free_context_count;
+    uint32_t shortening_phase;
     struct context *leaving; // the context that the switch in progress leaves
     struct recorder *recorder;
     struct target *target;

@@ -21,6 +21,7 @@ faults_test(scale crowded_lock_with_priorities THREADS 3 TIMEOUT 300)
 foreach(scenario deep_taskwaits deep_taskgroups deep_rising_priorities deep_bound_tasks deep_dependences)
     faults_test(scale ${scenario} THREADS 1 4 ENV OMP_STACKSIZE=512M OMP_MAX_TASK_PRIORITY=100000 TIMEOUT 300)
 endforeach()
+faults_test(scale long_list_in_group THREADS 1 2 8 TIMEOUT 300)
 faults_test(scale wide_team THREADS 256 TIMEOUT 300)
 
 set(patient ENV OMP_WAIT_POLICY=passive TIMEOUT 600)

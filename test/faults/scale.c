@@ -111,6 +111,28 @@ static void deep_dependences(void)
     recurse(DEPENDENT);
 }
 
+// Nobody waits at each level, so this needs no stack, and can be long enough for the square to tell.
+enum { LIST_LENGTH = 10 * MANY };
+
+static void walk_list(int left)
+{
+    if (!left)
+        return;
+#pragma omp task
+    finished++;
+#pragma omp task
+    walk_list(left - 1);
+}
+
+static void long_list_in_group(void)
+{
+#pragma omp parallel
+#pragma omp single
+#pragma omp taskgroup
+    walk_list(LIST_LENGTH);
+    CHECK_EQ(finished, LIST_LENGTH);
+}
+
 static void wide_team(void)
 {
     enum { ROUNDS = 5, TASKS_EACH = 20 };
@@ -153,6 +175,7 @@ int main(int argc, char **argv)
         SCENARIO(deep_taskwaits),         SCENARIO(deep_taskgroups),
         SCENARIO(deep_rising_priorities), SCENARIO(deep_bound_tasks),
         SCENARIO(deep_dependences),       SCENARIO(wide_team),
+        SCENARIO(long_list_in_group),
     };
     if (strncmp(argv[argc - 1], "deep", 4) == 0)
         restart_with_large_stack(argv);

@@ -44,7 +44,9 @@ foreach(scenario flood_of_plain_tasks flood_of_prioritised_tasks flood_of_depend
     sched_test(lifetimes ${scenario})
 endforeach()
 sched_test(lifetimes children_outlive_parents THREADS 1 2 8 64)
-sched_test(lifetimes respawning_task THREADS 1 2)
+foreach(scenario respawning_task respawning_before_work respawning_before_child)
+    sched_test(lifetimes ${scenario} THREADS 1 2 8)
+endforeach()
 
 ulmt_test(sched.idle.default PROGRAM sched_idling ARGS sleeps)
 ulmt_test(sched.idle.passive PROGRAM sched_idling ARGS sleeps ENV OMP_WAIT_POLICY=passive)

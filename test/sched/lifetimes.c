@@ -106,6 +106,36 @@ static void respawning_task(void)
     CHECK_EQ(finished, MANY);
 }
 
+// The next one may start, and even end, before this one and its other child have.
+static void serve_and_respawn(bool in_child)
+{
+    if (released++ >= MANY)
+        return;
+#pragma omp task
+    serve_and_respawn(in_child);
+#pragma omp task if (in_child)
+    finished++;
+#pragma omp taskyield
+}
+
+static void respawn_first(bool in_child)
+{
+#pragma omp parallel
+#pragma omp single
+    serve_and_respawn(in_child);
+    CHECK_EQ(finished, MANY);
+}
+
+static void respawning_before_work(void)
+{
+    respawn_first(false);
+}
+
+static void respawning_before_child(void)
+{
+    respawn_first(true);
+}
+
 // Always taking the newest task would never reach the older ones.
 static void respawning_task_starves_none(void)
 {
@@ -124,7 +154,8 @@ int main(int argc, char **argv)
         SCENARIO(flood_of_plain_tasks),         SCENARIO(flood_of_prioritised_tasks),
         SCENARIO(flood_of_dependent_tasks),     SCENARIO(flood_from_task),
         SCENARIO(children_outlive_parents),     SCENARIO(respawning_task),
-        SCENARIO(respawning_task_starves_none),
+        SCENARIO(respawning_task_starves_none), SCENARIO(respawning_before_work),
+        SCENARIO(respawning_before_child),
     };
     long before = process_status("VmHWM:");
     int status = run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
