@@ -1,6 +1,7 @@
 #include "sched/join.h"
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "sched/announce.h"
 #include "sched/dispatch.h"
 #include "sched/kin.h"
@@ -10,6 +11,7 @@
 
 #define HELPING_PERIOD (500 * MICROSECOND)
 #define LONGEST_STALL (10 * MILLISECOND)
+#define OFFERING_PERIOD (20 * MICROSECOND)
 
 enum { GROUP_CLASS = sizeof(struct taskgroup) / CACHE_LINE };
 
@@ -214,14 +216,35 @@ void taskgroup_end(struct member *member)
         trace_joined_descendants(member->worker->recorder, trace_of(task));
 }
 
+// What the task polls for may be the work of a thread that has no processor.
+static void offer_processor(struct member *member)
+{
+    if (!workers_are_crowded() || clock_now() < member->worker->next_offer)
+        return;
+    system_call(SYS_sched_yield, 0, 0, 0, 0);
+    member->worker->next_offer = clock_now() + OFFERING_PERIOD;
+}
+
+// Spares a search of all the ready contexts, of which there may be thousands.
+static bool would_allow_nothing(struct member *member)
+{
+    return (task_flags(member->task) & TASK_BOUND) && !member->slice_end && !task_has_descendants(member->task);
+}
+
 void task_yield(struct member *member)
 {
-    if (!work_in_sight(member))
-        return;
     struct context *context = member->context;
+    if (!work_in_sight(member) || would_allow_nothing(member)) {
+        if (keeps_polling(context))
+            offer_processor(member);
+        return;
+    }
     int urgency = context_urgency(member->team, context, member->task);
+    bool is_polling = keeps_polling(context);
+    if (is_polling)
+        offer_processor(member);
     suspension_begin(member, SCOPE_DESCENDANTS, false);
-    struct step step = keeps_polling(context) ? pick_neglected_step(member) : pick_step(member, urgency, SEARCH_QUICK);
+    struct step step = is_polling ? pick_neglected_step(member) : pick_step(member, urgency, SEARCH_QUICK);
     // A guest's yield gives the thread back.
     if (!is_step(step) && !member->slice_end) {
         suspension_call_off(member);

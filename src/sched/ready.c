@@ -5,6 +5,9 @@
 #include "sched/announce.h"
 #include "sched/kin.h"
 
+// With this many, those that have yielded go before cold tasks, which might each yield and keep a stack too.
+enum { MANY_READY = 128 };
+
 static struct context *context_of(struct link *link)
 {
     return CONTAINER_OF(link, struct context, link);
@@ -193,7 +196,8 @@ struct context *ready_take_next(struct member *member, int cold, int *least)
     if (context && context->urgency < *least)
         context = NULL;
     if (context) {
-        bool wins_a_tie = !context->is_behind || member->cold_starts >= context->turn;
+        bool wins_a_tie =
+            !context->is_behind || member->cold_starts >= context->turn || load_relaxed(&ready->count) >= MANY_READY;
         if (context->urgency > cold || (context->urgency == cold && wins_a_tie)) {
             take(ready, context);
         } else {
@@ -205,15 +209,23 @@ struct context *ready_take_next(struct member *member, int cold, int *least)
     return context;
 }
 
-struct context *ready_take_last(struct member *member)
+static struct context *first_of_least_urgent(struct member *member)
 {
-    struct ready_list *ready = &member->ready;
-    spinlock_take(&ready->lock);
-    struct context *context = first_allowed(member, ready->contexts.last, true);
+    struct context *context = first_allowed(member, member->ready.contexts.last, true);
     for (struct context *earlier = context; earlier && rank(earlier) == rank(context);) {
         context = earlier;
         earlier = first_allowed(member, earlier->link.previous, true);
     }
+    return context;
+}
+
+struct context *ready_take_last(struct member *member)
+{
+    struct ready_list *ready = &member->ready;
+    spinlock_take(&ready->lock);
+    struct list *all = &ready->contexts;
+    bool are_equal = all->first && rank(context_of(all->first)) == rank(context_of(all->last));
+    struct context *context = are_equal ? first_allowed(member, all->first, false) : first_of_least_urgent(member);
     if (context)
         take(ready, context);
     spinlock_drop(&ready->lock);

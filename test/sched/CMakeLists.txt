@@ -40,7 +40,7 @@ ulmt_script_test(sched.backtrace COMMAND backtrace.py $<TARGET_FILE:sched_suspen
                  NO_SANITIZERS "it preloads libulmt alone")
 
 foreach(scenario flood_of_plain_tasks flood_of_prioritised_tasks flood_of_dependent_tasks flood_from_task
-                 respawning_task_starves_none)
+                 flood_of_yielding_tasks respawning_task_starves_none)
     sched_test(lifetimes ${scenario})
 endforeach()
 sched_test(lifetimes children_outlive_parents THREADS 1 2 8 64)

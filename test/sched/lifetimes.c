@@ -136,6 +136,21 @@ static void respawning_before_child(void)
     respawn_first(true);
 }
 
+// Each could keep a stack while the others start.
+static void flood_of_yielding_tasks(void)
+{
+#pragma omp parallel num_threads(1)
+    for (int i = 0; i < MANY / 10; i++) {
+#pragma omp task
+        {
+#pragma omp taskyield
+#pragma omp taskyield
+            finished++;
+        }
+    }
+    CHECK_EQ(finished, MANY / 10);
+}
+
 // Always taking the newest task would never reach the older ones.
 static void respawning_task_starves_none(void)
 {
@@ -155,7 +170,7 @@ int main(int argc, char **argv)
         SCENARIO(flood_of_dependent_tasks),     SCENARIO(flood_from_task),
         SCENARIO(children_outlive_parents),     SCENARIO(respawning_task),
         SCENARIO(respawning_task_starves_none), SCENARIO(respawning_before_work),
-        SCENARIO(respawning_before_child),
+        SCENARIO(respawning_before_child), SCENARIO(flood_of_yielding_tasks),
     };
     long before = process_status("VmHWM:");
     int status = run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
