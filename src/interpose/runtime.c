@@ -14,6 +14,7 @@
 #include "interpose/objects.h"
 #include "interpose/region.h"
 #include "sched/region.h"
+#include "sched/section.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -170,6 +171,7 @@ bool runtime_takes_region(void)
     struct member *member = current_member();
     if (!member)
         return false;
+    member = sections_before_children(member);
     if (!member->team->is_initial)
         return true;
     refresh_unless_recent();

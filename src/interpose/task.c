@@ -1,6 +1,7 @@
 // Creating tasks, and waiting for them.
 #include "interpose/creation.h"
 #include "sched/join.h"
+#include "sched/section.h"
 
 #include <string.h>
 
@@ -30,6 +31,7 @@ static NEVER_INLINE void create_any_task(void (*body)(void *), void *data, void 
     struct member *member = current_member();
     if (unlikely(!member))
         return PASS(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, depend, priority, event);
+    member = sections_before_children(member);
     if (creation_is_cancelled(member))
         return;
     depend = flags & GOMP_DEPEND ? depend : NULL;
@@ -65,7 +67,7 @@ EXPORTED void GOMP_task(void (*body)(void *), void *data, void (*copy)(void *, v
                         bool may_defer, unsigned flags, void **depend, int priority, void **event)
 {
     struct member *member = this_member();
-    if (unlikely(!member || copy || (flags & ~PLAIN_FLAGS)))
+    if (unlikely(!member || copy || (flags & ~PLAIN_FLAGS) || member->context->section))
         return create_any_task(body, data, copy, size, alignment, may_defer, flags, depend, priority, event);
     if (!may_defer || tasks_are_included(member))
         return run_plain_task(body, data, member, flags);
@@ -126,7 +128,7 @@ EXPORTED void GOMP_taskgroup_start(void)
     struct member *member = current_member();
     if (unlikely(!member))
         return PASS(GOMP_taskgroup_start)();
-    taskgroup_begin(member);
+    taskgroup_begin(sections_before_children(member));
 }
 
 EXPORTED void GOMP_taskgroup_end(void)

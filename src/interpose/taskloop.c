@@ -2,6 +2,7 @@
 #include "base/message.h"
 #include "interpose/creation.h"
 #include "interpose/reduction.h"
+#include "sched/section.h"
 
 #include <string.h>
 
@@ -74,6 +75,7 @@ static void submit_chunks(const struct taskloop *loop, unsigned team_size)
 
 static void run_taskloop(struct member *member, const struct taskloop *loop)
 {
+    member = sections_before_children(member);
     if (loop->flags & GOMP_NOGROUP) {
         if (!loop->is_empty)
             submit_chunks(loop, member->team_size);

@@ -303,9 +303,10 @@ void preempt_take_deferred(void)
     struct target *self = this_target();
     if (!self || !hooks.is_wanted())
         return;
-    if (preempt_caller_refusal() == NO_REFUSAL) {
+    enum refusal refusal = preempt_caller_refusal();
+    if (refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && hooks.tolerates_tls())) {
         int saved_errno = exchange_errno(0);
-        hooks.at_safe_point(false);
+        hooks.at_safe_point(refusal == REFUSAL_TLS);
         exchange_errno(saved_errno);
     } else if (preempt_arm()) { // the handler knows how to wait for the way out
         self->is_requested = true;

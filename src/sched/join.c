@@ -196,6 +196,7 @@ struct taskgroup *taskgroup_begin(struct member *member)
     struct taskgroup *group = pool_get(&member->worker->pool, GROUP_CLASS);
     *group = (struct taskgroup){.outer = task->group, .owner = task, .context = member->context, .lends = NOT_WAITING};
     group->may_need_elders = (task_flags(task) & TASK_HAS_TABLE) && task_incomplete_children(task);
+    group->ends_with_family = unlikely(member->context->section) && !task_has_descendants(task);
     task->group = group;
     return group;
 }
@@ -205,6 +206,8 @@ void taskgroup_end(struct member *member)
     struct task *task = member->task;
     struct taskgroup *group = task->group;
     struct join join = {{group_is_empty, .cause = STOP_TASKGROUP}, {is_in_group}, .group = group};
+    if (unlikely(group->ends_with_family))
+        join.wait = (struct wait){has_no_descendants, return_credit, .cause = STOP_TASKGROUP};
     if (group->may_need_elders)
         store_relaxed(&task->lends, context_urgency(member->team, member->context, task));
     wait_for_join(member, &join, &group->lends);

@@ -168,10 +168,15 @@ static void run_check(struct section *section)
     section->due = next_due(section);
 }
 
+static bool is_due(const struct section *section)
+{
+    return is_requested(section) || (section->due != NEVER && clock_now() >= section->due);
+}
+
 // Returns when to come back to the section.
 static uint64_t serve(struct section *section)
 {
-    if (!is_requested(section) && (section->due == NEVER || clock_now() < section->due))
+    if (!is_due(section))
         return section->due;
     if (preempt_holds_now() & HOLD_ANY) {
         preempt_defer();
@@ -195,6 +200,16 @@ struct member *sections_check(struct member *member)
     for (struct section *section = member->context->section; section; section = section->outer)
         next = earlier_of(next, serve(section));
     set_alarm(next);
+    return this_member();
+}
+
+struct member *sections_check_early(struct member *member)
+{
+    const struct section *section = member->context->section;
+    while (section && !(may_abandon(section, member->task) && is_due(section)))
+        section = section->outer;
+    if (section && !(preempt_holds_now() & HOLD_ANY) && preempt_arm())
+        preempt_take_deferred();
     return this_member();
 }
 

@@ -19,12 +19,20 @@ uint64_t section_handle(const struct member *member);
 // From any thread, with any value.
 void section_request(uint64_t handle);
 
-// These three are for a running context that has a section.
+// These four are for a running context that has a section.
 // Only reads, so it is safe in a handler.
 bool sections_want_interrupt(const struct context *context);
 // Runs the checks that are due, and returns the member unless one of them abandons.
 struct member *sections_check(struct member *member);
 void sections_resume_now(struct member *member);
+struct member *sections_check_early(struct member *member);
+
+// Before the running task creates a task, a taskgroup or a region. Those put checks off, and in a loop of them an
+// interrupt would hardly ever find the gap. Returns the member unless a check abandons.
+static inline struct member *sections_before_children(struct member *member)
+{
+    return unlikely(member->context->section) ? sections_check_early(member) : member;
+}
 
 // The member's context runs again, perhaps on another thread. The member may be null.
 static inline void sections_resume(struct member *member)

@@ -20,7 +20,8 @@ foreach(source signal timer)
     ulmt_test(api.source.${source} PROGRAM api_controls ARGS print_source NO_PRELOAD ENV ULMT_PREEMPT=${source}
               STDOUT "active 1, source ${source}")
     foreach(scenario on_request periodically requests_are_not_lost postponed_and_merged stale_handle
-                     request_waits_for_preempted_task functions_nest in_nested_team keeps_rounding_mode misuse_in_check)
+                     request_waits_for_preempted_task functions_nest in_nested_team keeps_rounding_mode misuse_in_check
+                     between_children)
         ulmt_test(api.${scenario}.${source} PROGRAM api_interruptible ARGS ${scenario} NO_PRELOAD
                   ENV ULMT_PREEMPT=${source})
     endforeach()
@@ -38,6 +39,7 @@ ulmt_program(api_controls_tls SOURCES controls.c thread_local.c LIBS ulmt)
 ulmt_program(api_interruptible_tls SOURCES interruptible.c thread_local.c LIBS ulmt)
 ulmt_test(api.tls.trust PROGRAM api_controls_tls ARGS trusted_task_is_preempted NO_PRELOAD STATS "preemptions>0")
 ulmt_test(api.tls.on_request PROGRAM api_interruptible_tls ARGS on_request NO_PRELOAD)
+ulmt_test(api.tls.between_children PROGRAM api_interruptible_tls ARGS between_children NO_PRELOAD THREADS 1 8)
 
 ulmt_test(api.cxx PROGRAM api_from_cxx NO_PRELOAD)
 ulmt_test(api.fortran PROGRAM api_from_fortran NO_PRELOAD ENV ULMT_PREEMPT=signal)

@@ -208,6 +208,57 @@ static void with_grandchild(void)
     with_child();
 }
 
+// The request comes while a child runs, and the next child follows too soon for an interrupt to come between.
+static void request_own_check(void)
+{
+    CHECK_EQ(started++, 0);
+    ulmt_request_check(handle);
+    linger();
+}
+
+static void loop_over_children(void *kind)
+{
+    handle = ulmt_current_handle();
+    for (;;) {
+        if (*(int *)kind == 0) {
+#pragma omp task
+            request_own_check();
+#pragma omp taskwait
+        } else if (*(int *)kind == 1) {
+#pragma omp taskgroup
+#pragma omp task
+            request_own_check();
+        } else if (*(int *)kind == 2) {
+#pragma omp taskloop
+            for (int i = 0; i < 1; i++)
+                request_own_check();
+        } else {
+#pragma omp parallel num_threads(1)
+            request_own_check();
+        }
+    }
+}
+
+static void abandon_each_loop(void)
+{
+    for (int kind = 0; kind < 4; kind++) {
+        started = 0;
+        CHECK_EQ(ulmt_run_interruptible(loop_over_children, give_up, &kind, 0), ULMT_ABANDONED);
+    }
+}
+
+static void between_children(void)
+{
+    abandon_each_loop();
+#pragma omp parallel
+#pragma omp single
+    {
+        abandon_each_loop();
+#pragma omp task
+        abandon_each_loop();
+    }
+}
+
 static void (*obstacle)(void);
 static _Atomic ulmt_handle_t obstructed;
 
@@ -416,7 +467,7 @@ int main(int argc, char **argv)
         SCENARIO(on_request),           SCENARIO(periodically),   SCENARIO(requests_are_not_lost),
         SCENARIO(postponed_and_merged), SCENARIO(stale_handle),   SCENARIO(request_waits_for_preempted_task),
         SCENARIO(functions_nest),       SCENARIO(in_nested_team), SCENARIO(keeps_rounding_mode),
-        SCENARIO(misuse_in_check),      SCENARIO(requests_race),
+        SCENARIO(misuse_in_check),      SCENARIO(requests_race), SCENARIO(between_children),
     };
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }
