@@ -7,16 +7,22 @@
 
 // Three counts of threads share a word, so each side sees the other or is seen. A thread that is FORKING has seen
 // nobody INSIDE; one that is only CLOSING keeps out those who could otherwise make it wait for ever.
+//
+// The child of a fork starts a new GENERATION, without counts. A share of an older one is not given back: a thread can
+// have one if a signal handler has forked on it, or if a fork handler has started it.
 #define INSIDE UINT64_C(1)
-#define CLOSING (UINT64_C(1) << 24)
-#define FORKING (UINT64_C(1) << 44)
+#define CLOSING (UINT64_C(1) << 20)
+#define FORKING (UINT64_C(1) << 36)
+#define GENERATION (UINT64_C(1) << 52)
 
 #define NAP (200 * MICROSECOND)
 enum { MOST_NAPS = 8000 }; // a count, since time also passes while the other side has no processor
 
 static OWN_CACHE_LINE _Atomic uint64_t gate;
 static atomic_bool is_registered;
-static _Thread_local unsigned depth;
+// A signal handler may fork at any point, so the depth is above zero for as long as the thread has a share.
+static _Thread_local volatile unsigned depth;
+static _Thread_local uint64_t own_generation;
 
 static void nap(void)
 {
@@ -24,14 +30,31 @@ static void nap(void)
     system_call(SYS_nanosleep, (long)&length, 0, 0, 0);
 }
 
+static uint64_t take_share(uint64_t share)
+{
+    uint64_t seen = atomic_fetch_add(&gate, share);
+    own_generation = seen / GENERATION;
+    return seen % GENERATION;
+}
+
+static void leave(uint64_t share)
+{
+    uint64_t seen = load_relaxed(&gate);
+    while (depth == 1 && seen / GENERATION == own_generation)
+        if (atomic_compare_exchange_weak(&gate, &seen, seen - share))
+            break;
+    depth--;
+}
+
 void fork_gate_close(void)
 {
     if (depth++)
         return;
-    atomic_fetch_add(&gate, CLOSING);
+    take_share(CLOSING);
     for (unsigned naps = 0; naps < MOST_NAPS; naps++) {
         uint64_t seen = atomic_load(&gate);
-        if (seen % CLOSING == 0 && atomic_compare_exchange_strong(&gate, &seen, seen + FORKING))
+        if (seen / GENERATION != own_generation ||
+            (seen % CLOSING == 0 && atomic_compare_exchange_strong(&gate, &seen, seen + FORKING)))
             return;
         nap();
     }
@@ -40,14 +63,13 @@ void fork_gate_close(void)
 
 void fork_gate_open_in_parent(void)
 {
-    if (!--depth)
-        atomic_fetch_sub(&gate, CLOSING + FORKING);
+    leave(CLOSING + FORKING);
 }
 
 void fork_gate_open_in_child(void)
 {
-    if (!--depth)
-        atomic_store(&gate, 0);
+    atomic_store(&gate, (atomic_load(&gate) / GENERATION + 1) * GENERATION);
+    depth--;
 }
 
 // For the forks that do not pass through our wrapper, such as forkpty's.
@@ -59,14 +81,12 @@ static void register_handlers(void)
 
 bool fork_gate_enter(void)
 {
-    uint64_t seen = load_relaxed(&gate);
-    while (!depth) {
-        if (seen >= CLOSING)
-            return false;
-        if (atomic_compare_exchange_weak(&gate, &seen, seen + INSIDE))
-            break;
+    if (!depth && load_relaxed(&gate) % GENERATION >= CLOSING)
+        return false;
+    if (!depth++ && take_share(INSIDE) >= CLOSING) {
+        leave(INSIDE);
+        return false;
     }
-    depth++;
     register_handlers();
     return true;
 }
@@ -75,13 +95,19 @@ void fork_gate_wait_and_enter(void)
 {
     if (depth++)
         return;
-    atomic_fetch_add(&gate, INSIDE);
-    for (unsigned naps = 0; naps < MOST_NAPS && atomic_load(&gate) >= FORKING; naps++)
+    take_share(INSIDE);
+    for (unsigned naps = 0; naps < MOST_NAPS && atomic_load(&gate) % GENERATION >= FORKING; naps++)
         nap();
 }
 
 void fork_gate_leave(void)
 {
-    if (!--depth)
-        atomic_fetch_sub(&gate, INSIDE);
+    leave(INSIDE);
+}
+
+void fork_gate_visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
+{
+    fork_gate_wait_and_enter();
+    dl_iterate_phdr(visit, argument);
+    fork_gate_leave();
 }

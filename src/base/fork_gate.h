@@ -7,11 +7,15 @@
 
 #include "base/compiler.h"
 
+#include <link.h>
+
 // For work that can be left out. False while another thread forks.
 bool fork_gate_enter(void);
 // For work that cannot. Waits for the forks that are under way.
 void fork_gate_wait_and_enter(void);
 void fork_gate_leave(void);
+// dl_iterate_phdr, between those two.
+void fork_gate_visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument);
 
 // Around a fork. All these calls nest.
 void fork_gate_close(void);

@@ -59,7 +59,7 @@ static int stop_at_match(struct dl_phdr_info *info, size_t size, void *argument)
 // Without entries if there is none.
 static struct dynamic find(struct search *search)
 {
-    dl_iterate_phdr(stop_at_match, search);
+    fork_gate_visit_objects(stop_at_match, search);
     return search->found;
 }
 

@@ -1,4 +1,5 @@
 // The guard of a C++ static local variable is a lock, held while the variable is constructed.
+#include "base/fork_gate.h"
 #include "base/futex.h"
 #include "interpose/libc_real.h"
 #include "preempt/dynamic.h"
@@ -27,7 +28,7 @@ static int search_while_listed(struct dl_phdr_info *info, size_t size, void *unu
 static void *runtime_function(enum guard_call call)
 {
     if (!runtime_functions[call])
-        dl_iterate_phdr(search_while_listed, NULL);
+        fork_gate_visit_objects(search_while_listed, NULL);
     return runtime_functions[call];
 }
 
@@ -40,7 +41,7 @@ __attribute__((constructor)) static void find_runtime_early(void)
 void libc_guards_after_dlclose(void)
 {
     if (runtime_functions[GUARD_ACQUIRE])
-        dl_iterate_phdr(search_while_listed, NULL);
+        fork_gate_visit_objects(search_while_listed, NULL);
 }
 
 static int acquire_without_runtime(atomic_uint *guard)

@@ -144,9 +144,7 @@ static enum refusal judge_body(uintptr_t body)
 
 COLD static enum refusal judge_and_remember(uintptr_t body, _Atomic uint64_t *slot)
 {
-    fork_gate_wait_and_enter();
     object_map_refresh(forget_all);
-    fork_gate_leave();
     unsigned before;
     enum refusal refusal;
     do { // a verdict must not outlive the refresh that overtook it

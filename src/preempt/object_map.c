@@ -2,6 +2,7 @@
 // not the lock that dlopen holds while constructors run, so a region inside one may refresh from any of its threads.
 #include "preempt/object_map.h"
 
+#include "base/fork_gate.h"
 #include "base/message.h"
 #include "base/options.h"
 
@@ -255,7 +256,7 @@ static int refresh_if_changed(struct dl_phdr_info *info, size_t size, void *chan
 
 void object_map_refresh(void (*changed)(void))
 {
-    dl_iterate_phdr(refresh_if_changed, (void *)&changed);
+    fork_gate_visit_objects(refresh_if_changed, (void *)&changed);
 }
 
 bool object_map_exists(void)

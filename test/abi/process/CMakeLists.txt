@@ -8,7 +8,7 @@ endforeach()
 ulmt_test(abi.busy_fork PROGRAM abi_lifecycle ARGS busy_fork STDOUT "finished busy_fork" NO_STATS
           NO_SANITIZERS "the sanitizer's allocator is not safe across a fork")
 ulmt_program(abi_first_call SOURCES first_call.c)
-foreach(name fork_inside fork_under_way handler_needs_lock call_in_handler)
+foreach(name fork_inside fork_under_way fork_in_dlclose fork_in_signal thread_in_child handler_needs_lock call_in_handler)
     ulmt_test(abi.first_call.${name} PROGRAM abi_first_call ARGS ${name} NO_STATS
               NO_SANITIZERS "the sanitizer's allocator is not safe across a fork")
 endforeach()

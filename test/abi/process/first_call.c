@@ -7,17 +7,19 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { STOP_MILLISECONDS = 20, FEWEST_STOPS = 10, NO_SUCH_STOP = 9 };
+enum { STOP_MILLISECONDS = 20, STOPS_IN_CALL = 10, STOPS_IN_DLCLOSE = 2, NO_SUCH_STOP = 9 };
 
 typedef int (*visitor)(struct dl_phdr_info *, size_t, void *);
 
-static _Thread_local int stops_to_go;
+static _Thread_local int stops_to_go, looks;
+static _Thread_local bool raises_at_setting;
 static atomic_bool may_call, has_stopped, has_called, has_forked;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 
@@ -53,6 +55,7 @@ int dl_iterate_phdr(visitor visit, void *argument)
     static int (*_Atomic real)(visitor, void *);
     if (!real)
         real = (int (*)(visitor, void *))dlsym(RTLD_NEXT, "dl_iterate_phdr");
+    looks++;
     real(pass_stop_under_lock, NULL);
     return real(visit, argument);
 }
@@ -60,7 +63,16 @@ int dl_iterate_phdr(visitor visit, void *argument)
 char *getenv(const char *name)
 {
     pass_stop();
+    if (raises_at_setting && strncmp(name, "ULMT_", 5) == 0) {
+        raises_at_setting = false;
+        raise(SIGUSR1);
+    }
     return secure_getenv(name);
+}
+
+static void call_openmp(void)
+{
+    CHECK(omp_get_max_threads() > 0);
 }
 
 static void *make_first_call(void *stop)
@@ -70,6 +82,18 @@ static void *make_first_call(void *stop)
 #pragma omp parallel num_threads(1)
 #pragma omp task priority(1)
     CHECK_EQ(omp_get_thread_num(), 0);
+    has_called = true;
+    return NULL;
+}
+
+/* libulmt looks at the loader's list here too. The handle unloads nothing, so libc does not take that lock itself. */
+static void *close_library(void *stop)
+{
+    await(&may_call);
+    call_openmp();
+    void *library = dlopen(NULL, RTLD_LAZY);
+    stops_to_go = *(int *)stop;
+    CHECK_EQ(dlclose(library), 0);
     has_called = true;
     return NULL;
 }
@@ -117,28 +141,28 @@ static void fork_under_way(void)
     work_in_child();
 }
 
-static int try_stop(void (*forker)(void), int stop)
+static int try_stop(void *(*caller)(void *), void (*forker)(void), int stop)
 {
     pthread_t thread;
-    CHECK_EQ(pthread_create(&thread, NULL, make_first_call, &stop), 0);
+    CHECK_EQ(pthread_create(&thread, NULL, caller, &stop), 0);
     forker();
     CHECK_EQ(pthread_join(thread, NULL), 0);
     return has_stopped ? 0 : NO_SUCH_STOP;
 }
 
 /* Each in a process that has made no OpenMP call yet. Without libulmt there would be no stops. */
-static void try_every_stop(void (*forker)(void))
+static void try_every_stop(void *(*caller)(void *), void (*forker)(void), int fewest_stops)
 {
     int stop = 0, status;
     do {
         printf("stop %d\n", ++stop);
         pid_t process = fork();
         if (process == 0)
-            _exit(try_stop(forker, stop));
+            _exit(try_stop(caller, forker, stop));
         status = status_of(process);
     } while (status == 0);
     CHECK_EQ(status, NO_SUCH_STOP);
-    CHECK(stop > FEWEST_STOPS);
+    CHECK(stop > fewest_stops);
 }
 
 static void skip_unless_handlers_may_register(void)
@@ -177,11 +201,6 @@ static void handler_needs_lock(void)
     CHECK_EQ(pthread_join(thread, NULL), 0);
 }
 
-static void call_openmp(void)
-{
-    CHECK(omp_get_max_threads() > 0);
-}
-
 static void call_in_handler(void)
 {
     skip_unless_handlers_may_register();
@@ -191,14 +210,87 @@ static void call_in_handler(void)
     do_work();
 }
 
+/* A process that believes some fork to be under way would never again look for new objects. */
+static void await_look(void)
+{
+    for (int before = looks; looks == before; usleep(100)) {
+#pragma omp parallel num_threads(1)
+        CHECK_EQ(omp_get_thread_num(), 0);
+    }
+}
+
+static pthread_t other_thread;
+
+static void start_call_on_new_thread(void)
+{
+    static int no_stop;
+    may_call = true;
+    CHECK_EQ(pthread_create(&other_thread, NULL, make_first_call, &no_stop), 0);
+    await_briefly(&has_called);
+}
+
+static void thread_in_child(void)
+{
+    CHECK_EQ(pthread_atfork(NULL, NULL, start_call_on_new_thread), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        CHECK_EQ(pthread_join(other_thread, NULL), 0);
+        await_look();
+        _exit(0);
+    }
+    CHECK_EQ(status_of(child), 0);
+}
+
+static void *fork_at_stop(void *unused)
+{
+    await(&has_stopped);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(0);
+    CHECK_EQ(status_of(child), 0);
+    return unused;
+}
+
+static volatile pid_t handlers_child = -1;
+
+static void fork_behind_other_thread(int number)
+{
+    (void)number;
+    has_stopped = true;
+    await_briefly(&has_forked);
+    handlers_child = fork();
+}
+
+/* A signal handler forks inside the first call, for which another thread's fork is waiting. */
+static void fork_in_signal(void)
+{
+    CHECK(signal(SIGUSR1, fork_behind_other_thread) != SIG_ERR);
+    CHECK_EQ(pthread_create(&other_thread, NULL, fork_at_stop, NULL), 0);
+    raises_at_setting = true;
+    call_openmp();
+    CHECK(handlers_child >= 0);
+    if (handlers_child == 0) {
+        await_look();
+        _exit(0);
+    }
+    CHECK_EQ(status_of(handlers_child), 0);
+    CHECK_EQ(pthread_join(other_thread, NULL), 0);
+}
+
 int main(int count, char **arguments)
 {
     CHECK_EQ(count, 2);
     setvbuf(stdout, NULL, _IONBF, 0);
     if (strcmp(arguments[1], "fork_inside") == 0)
-        try_every_stop(fork_inside);
+        try_every_stop(make_first_call, fork_inside, STOPS_IN_CALL);
+    else if (strcmp(arguments[1], "fork_in_dlclose") == 0)
+        try_every_stop(close_library, fork_inside, STOPS_IN_DLCLOSE);
     else if (strcmp(arguments[1], "fork_under_way") == 0)
-        try_every_stop(fork_under_way);
+        try_every_stop(make_first_call, fork_under_way, STOPS_IN_CALL);
+    else if (strcmp(arguments[1], "thread_in_child") == 0)
+        thread_in_child();
+    else if (strcmp(arguments[1], "fork_in_signal") == 0)
+        fork_in_signal();
     else if (strcmp(arguments[1], "handler_needs_lock") == 0)
         handler_needs_lock();
     else
