@@ -1,5 +1,4 @@
 // Waits for child processes. They have no timeout, so a slice is a look that does not wait, and a sleep.
-#include "base/system.h"
 #include "interpose/libc_slices.h"
 
 #include <errno.h>
@@ -19,13 +18,6 @@ static bool next_look(struct slices *slices)
     return next_slice(slices) && !program_handles_children();
 }
 
-// Returns false if the call must fail with EINTR.
-static bool sleep_through(const struct slices *slices)
-{
-    return QUIETLY(system_call(SYS_nanosleep, (long)&slices->length, 0, 0, 0)) != -EINTR ||
-           !program_wants_interruptions();
-}
-
 static pid_t wait_for_child(pid_t which, int *status, int options, struct rusage *usage)
 {
     if (options & WNOHANG)
@@ -34,7 +26,7 @@ static pid_t wait_for_child(pid_t which, int *status, int options, struct rusage
         pid_t child = REAL(wait4)(which, status, options | WNOHANG, usage);
         if (child)
             return child;
-        if (!sleep_through(&slices))
+        if (!sleep_through_slice(&slices))
             return libc_fail(EINTR);
     }
     return QUIETLY(REAL(wait4)(which, status, options, usage));
@@ -49,7 +41,7 @@ static int wait_for_report(idtype_t kind, id_t which, siginfo_t *report, int opt
         int result = REAL(waitid)(kind, which, report, options | WNOHANG);
         if (result || report->si_pid)
             return result;
-        if (!sleep_through(&slices))
+        if (!sleep_through_slice(&slices))
             return libc_fail(EINTR);
     }
     return QUIETLY(REAL(waitid)(kind, which, report, options));

@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/sock_diag.h>
+#include <netdb.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
@@ -22,6 +23,8 @@
 #include <unistd.h>
 
 ssize_t __read_chk(int file, void *data, size_t size, size_t room);
+ssize_t __pread_chk(int file, void *data, size_t size, off_t offset, size_t room);
+ssize_t __pread64_chk(int file, void *data, size_t size, off64_t offset, size_t room);
 ssize_t __recv_chk(int file, void *data, size_t size, size_t room, int flags);
 ssize_t __recvfrom_chk(int file, void *data, size_t size, size_t room, int flags, __SOCKADDR_ARG from,
                        socklen_t *length);
@@ -29,6 +32,13 @@ ssize_t __recvfrom_chk(int file, void *data, size_t size, size_t room, int flags
 static long socket_option(int file, int name, void *value, socklen_t size)
 {
     return system_call6(SYS_getsockopt, file, SOL_SOCKET, name, (long)value, (long)&size, 0);
+}
+
+static int domain_of(int file)
+{
+    int domain = AF_UNSPEC;
+    socket_option(file, SO_DOMAIN, &domain, sizeof domain);
+    return domain;
 }
 
 static bool may_block_for_good(int file, short event)
@@ -98,9 +108,12 @@ static bool await_file(int file, short event, int flags)
     return true;
 }
 
+// A read or a write of nothing does not wait.
+#define UNLESS_EMPTY(size) ((size) ? 0 : MSG_DONTWAIT)
+
 static ssize_t put_piece(int file, const char *data, size_t size, const int *flags)
 {
-    if (!await_file(file, POLLOUT, flags ? *flags : 0))
+    if (!await_file(file, POLLOUT, flags ? *flags : UNLESS_EMPTY(size)))
         return libc_fail(EINTR);
     return flags ? QUIETLY(REAL(send)(file, data, size, *flags)) : QUIETLY(REAL(write)(file, data, size));
 }
@@ -111,9 +124,11 @@ static ssize_t put(int file, const char *data, size_t size, const int *flags)
     if (size <= PIPE_BUF || !blocking_would_strand() || (flags && *flags & ~MSG_NOSIGNAL) || !file_is_stream(file) ||
         !may_block_for_good(file, POLLOUT))
         return put_piece(file, data, size, flags);
+    // A socket raises no SIGPIPE once some data is out.
+    const int *later_flags = domain_of(file) == AF_UNSPEC ? NULL : &(const int){MSG_NOSIGNAL};
     size_t done = 0;
     while (done < size) {
-        ssize_t count = put_piece(file, data + done, earlier_of(size - done, PIPE_BUF), flags);
+        ssize_t count = put_piece(file, data + done, earlier_of(size - done, PIPE_BUF), done ? later_flags : flags);
         if (count <= 0)
             return done ? (ssize_t)done : count;
         done += (size_t)count;
@@ -148,6 +163,15 @@ static size_t size_of_parts(const struct iovec *parts, size_t count)
     return size;
 }
 
+// The flags for await_file. It reads the parts only if the wait would be ours.
+static int unless_all_empty(const struct iovec *parts, int count)
+{
+    for (int i = 0; parts && count <= IOV_MAX && i < count && blocking_would_strand(); i++)
+        if (parts[i].iov_len)
+            return 0;
+    return MSG_DONTWAIT;
+}
+
 // A pipe with O_DIRECT keeps the bounds of each write.
 static bool may_put_by_parts(int file, const struct iovec *parts, size_t count)
 {
@@ -169,13 +193,6 @@ static ssize_t send_by_parts(int file, const struct msghdr *message, int flags)
         return done;
     libc_fail(old_error);
     return QUIETLY(REAL(sendmsg)(file, message, flags));
-}
-
-static int domain_of(int file)
-{
-    int domain = AF_UNSPEC;
-    socket_option(file, SO_DOMAIN, &domain, sizeof domain);
-    return domain;
 }
 
 static ssize_t write_by_parts(int file, const struct iovec *parts, size_t count)
@@ -221,18 +238,29 @@ static ssize_t get_in_pieces(int file, char *data, size_t size)
     WRAP(ssize_t, name, parameters, arguments,                                                                         \
          (is_plain) && may_get_in_pieces(file, size, flags) ? get_in_pieces(file, data, size)                          \
                                                             : WHEN_READY(name, arguments, POLLIN, flags))
+#define WRITE_PARTS(name, arguments)                                                                                   \
+    (may_put_by_parts(file, parts, (size_t)count)                                                                      \
+         ? write_by_parts(file, parts, (size_t)count)                                                                  \
+         : WHEN_READY(name, arguments, POLLOUT, unless_all_empty(parts, count)))
+// With an offset of -1 and no flags, preadv2 and pwritev2 are readv and writev.
+#define WRAP_PARTS_AT(name, plain)                                                                                     \
+    WRAP(ssize_t, name, (int file, const struct iovec *parts, int count, off_t offset, int flags),                     \
+         (file, parts, count, offset, flags),                                                                          \
+         offset == -1 && !flags ? plain : QUIETLY(REAL(name)(file, parts, count, offset, flags)))
+#define WRAP_READ_AT(name)                                                                                             \
+    WRAP_PARTS_AT(name, WHEN_READY(name, (file, parts, count, -1, 0), POLLIN, unless_all_empty(parts, count)))
+#define WRAP_WRITE_AT(name) WRAP_PARTS_AT(name, WRITE_PARTS(name, (file, parts, count, -1, 0)))
+#define WRAP_QUIETLY_AND_64(type, name, parameters, arguments)                                                         \
+    WRAP_QUIETLY(type, name, parameters, arguments)                                                                    \
+    WRAP_QUIETLY(type, name##64, parameters, arguments)
 // NOLINTEND(bugprone-macro-parentheses)
-
-// A read of nothing does not wait.
-#define UNLESS_EMPTY(size) ((size) ? 0 : MSG_DONTWAIT)
 
 // clang-format off
 WRAP(ssize_t, write, (int file, const void *data, size_t size), (file, data, size), put(file, data, size, NULL))
 WRAP(ssize_t, send, (int file, const void *data, size_t size, int flags), (file, data, size, flags),
      put(file, data, size, &flags))
 WRAP(ssize_t, writev, (int file, const struct iovec *parts, int count), (file, parts, count),
-     may_put_by_parts(file, parts, (size_t)count) ? write_by_parts(file, parts, (size_t)count)
-                                                  : WHEN_READY(writev, (file, parts, count), POLLOUT, 0))
+     WRITE_PARTS(writev, (file, parts, count)))
 WRAP(ssize_t, sendto, (int file, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t length),
      (file, data, size, flags, to, length),
      !to.__sockaddr__ && !length ? put(file, data, size, &flags)
@@ -244,7 +272,8 @@ WRAP(ssize_t, sendmsg, (int file, const struct msghdr *message, int flags), (fil
 WRAP_WHEN_READY(ssize_t, read, (int file, void *data, size_t size), (file, data, size), POLLIN, UNLESS_EMPTY(size))
 WRAP_WHEN_READY(ssize_t, __read_chk, (int file, void *data, size_t size, size_t room), (file, data, size, room), POLLIN,
                 UNLESS_EMPTY(size))
-WRAP_WHEN_READY(ssize_t, readv, (int file, const struct iovec *parts, int count), (file, parts, count), POLLIN, 0)
+WRAP_WHEN_READY(ssize_t, readv, (int file, const struct iovec *parts, int count), (file, parts, count), POLLIN,
+                unless_all_empty(parts, count))
 WRAP_WHEN_READY(int, eventfd_read, (int file, eventfd_t *value), (file, value), POLLIN, 0)
 WRAP_RECEIVE(recv, (int file, void *data, size_t size, int flags), (file, data, size, flags), true)
 WRAP_RECEIVE(__recv_chk, (int file, void *data, size_t size, size_t room, int flags), (file, data, size, room, flags),
@@ -259,13 +288,35 @@ WRAP_WHEN_READY(int, accept, (int file, __SOCKADDR_ARG from, socklen_t *length),
 WRAP_WHEN_READY(int, accept4, (int file, __SOCKADDR_ARG from, socklen_t *length, int flags),
                 (file, from, length, flags), POLLIN, 0)
 
+WRAP_READ_AT(preadv2)
+WRAP_READ_AT(preadv64v2)
+WRAP_WRITE_AT(pwritev2)
+WRAP_WRITE_AT(pwritev64v2)
+
+WRAP_QUIETLY_AND_64(ssize_t, pread, (int file, void *data, size_t size, off_t offset), (file, data, size, offset))
+WRAP_QUIETLY(ssize_t, __pread_chk, (int file, void *data, size_t size, off_t offset, size_t room),
+             (file, data, size, offset, room))
+WRAP_QUIETLY(ssize_t, __pread64_chk, (int file, void *data, size_t size, off64_t offset, size_t room),
+             (file, data, size, offset, room))
+WRAP_QUIETLY_AND_64(ssize_t, pwrite, (int file, const void *data, size_t size, off_t offset), (file, data, size, offset))
+WRAP_QUIETLY_AND_64(ssize_t, preadv, (int file, const struct iovec *parts, int count, off_t offset),
+                    (file, parts, count, offset))
+WRAP_QUIETLY_AND_64(ssize_t, pwritev, (int file, const struct iovec *parts, int count, off_t offset),
+                    (file, parts, count, offset))
+WRAP_QUIETLY_AND_64(int, fallocate, (int file, int mode, off_t offset, off_t size), (file, mode, offset, size))
+WRAP_QUIETLY_AND_64(int, posix_fallocate, (int file, off_t offset, off_t size), (file, offset, size))
+WRAP_QUIETLY(int, tcdrain, (int file), (file))
+WRAP_QUIETLY(int, tcsendbreak, (int file, int length), (file, length))
+WRAP_QUIETLY(int, tcsetattr, (int file, int when, const struct termios *modes), (file, when, modes))
 WRAP_QUIETLY(int, connect, (int file, __CONST_SOCKADDR_ARG to, socklen_t length), (file, to, length))
 WRAP_QUIETLY(int, sendmmsg, (int file, struct mmsghdr *messages, unsigned count, int flags),
              (file, messages, count, flags))
 WRAP_QUIETLY(int, recvmmsg, (int file, struct mmsghdr *messages, unsigned count, int flags, struct timespec *length),
              (file, messages, count, flags, length))
-WRAP_QUIETLY(ssize_t, sendfile, (int to, int from, off_t *offset, size_t size), (to, from, offset, size))
-WRAP_QUIETLY(ssize_t, sendfile64, (int to, int from, off64_t *offset, size_t size), (to, from, offset, size))
+WRAP_QUIETLY_AND_64(ssize_t, sendfile, (int to, int from, off_t *offset, size_t size), (to, from, offset, size))
+WRAP_QUIETLY(ssize_t, tee, (int from, int to, size_t size, unsigned flags), (from, to, size, flags))
+WRAP_QUIETLY(ssize_t, vmsplice, (int file, const struct iovec *parts, size_t count, unsigned flags),
+             (file, parts, count, flags))
 WRAP_QUIETLY(ssize_t, splice, (int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, unsigned flags),
              (from, from_offset, to, to_offset, size, flags))
 WRAP_QUIETLY(ssize_t, copy_file_range,
@@ -273,6 +324,10 @@ WRAP_QUIETLY(ssize_t, copy_file_range,
              (from, from_offset, to, to_offset, size, flags))
 WRAP_QUIETLY(ssize_t, getrandom, (void *data, size_t size, unsigned flags), (data, size, flags))
 WRAP_QUIETLY(int, aio_suspend, (const struct aiocb *const list[], int count, const struct timespec *length),
+             (list, count, length))
+WRAP_QUIETLY(int, aio_suspend64, (const struct aiocb64 *const list[], int count, const struct timespec *length),
+             (list, count, length))
+WRAP_QUIETLY(int, gai_suspend, (const struct gaicb *const list[], int count, const struct timespec *length),
              (list, count, length))
 WRAP_QUIETLY(int, msgsnd, (int queue, const void *data, size_t size, int flags), (queue, data, size, flags))
 WRAP_QUIETLY(ssize_t, msgrcv, (int queue, void *data, size_t size, long type, int flags),

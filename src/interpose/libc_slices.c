@@ -1,13 +1,23 @@
 #include "interpose/libc_slices.h"
 
+#include "base/system.h"
+#include "preempt/target.h"
+
+#include <errno.h>
 #include <signal.h>
 
 // Most waits for a lock end sooner than a turn of another context would.
 #define FIRST_SLICE (200 * MICROSECOND)
 
+bool is_unannounced_child(void)
+{
+    const struct target *self = this_target();
+    return self && self->thread.id != system_call(SYS_gettid, 0, 0, 0, 0);
+}
+
 bool may_offer_thread(void)
 {
-    return blocking_would_strand() && preempt_waiter_refusal() == NO_REFUSAL;
+    return blocking_would_strand() && !is_unannounced_child() && preempt_waiter_refusal() == NO_REFUSAL;
 }
 
 bool next_slice(struct slices *slices)
@@ -27,6 +37,12 @@ bool next_slice(struct slices *slices)
     slices->end = clock_timespec(clock_now() + length);
     slices->has_begun = true;
     return true;
+}
+
+bool sleep_through_slice(const struct slices *slices)
+{
+    return QUIETLY(system_call(SYS_nanosleep, (long)&slices->length, 0, 0, 0)) != -EINTR ||
+           !program_wants_interruptions();
 }
 
 bool timespec_is_valid(const struct timespec *time)

@@ -18,10 +18,14 @@ struct slices {
     struct timespec length, end; // of this slice; its end is on CLOCK_MONOTONIC
 };
 
+// Of vfork, _Fork or a raw system call, which run no fork handlers. It must not run its parent's other tasks.
+bool is_unannounced_child(void);
 // Whether there are such contexts, and the caller's frames allow them to run.
 bool may_offer_thread(void);
 // Keeps errno.
 bool next_slice(struct slices *slices);
+// For a call that has no timeout, and can only be tried. Keeps errno. Returns false if the call must fail with EINTR.
+bool sleep_through_slice(const struct slices *slices);
 
 // A null time means NEVER. A time or a clock that the real call will refuse means now, so that it is made at once.
 uint64_t deadline_after(const struct timespec *length);

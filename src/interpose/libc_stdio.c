@@ -11,6 +11,8 @@
 char *__fgets_chk(char *line, size_t room, int size, FILE *stream);
 size_t __fread_chk(void *data, size_t room, size_t size, size_t count, FILE *stream);
 
+enum { HAS_DESCRIPTOR = 0x2000 }; // glibc's flag; without it, _fileno may never have been set
+
 ALWAYS_INLINE bool is_drained(const FILE *stream)
 {
     return __atomic_load_n(&stream->_IO_read_ptr, __ATOMIC_RELAXED) >=
@@ -29,7 +31,7 @@ static bool would_begin_by_reading(FILE *stream)
 // Only libc can make the call fail with EINTR, so the wait is left to it if the program may be counting on that.
 static void await_input(FILE *stream)
 {
-    int file = stream->_fileno;
+    int file = stream->_flags & HAS_DESCRIPTOR ? stream->_fileno : -1;
     if (!blocking_would_strand() || file < 0 || !would_begin_by_reading(stream) || !file_would_wait(file, POLLIN) ||
         !file_is_stream(file) || program_wants_interruptions())
         return;

@@ -71,7 +71,7 @@ if(STORM_LIBRARIES_FOUND)
 endif()
 
 storm_program(blocking blocking.c)
-foreach(scenario timed_waits sleeps large_writes)
+foreach(scenario timed_waits sleeps large_writes large_reads)
     storm_test(blocking ${scenario} FEATURE STATS "preemptions>=250")
 endforeach()
 storm_test(blocking "timed_waits;sleeps" AS timer FEATURE ENV ULMT_PREEMPT=timer STATS ${often})
@@ -79,6 +79,10 @@ storm_test(blocking "timed_waits;sleeps;large_writes" AS crowded THREADS 4 FEATU
 storm_test(blocking pollers THREADS 1 2 FEATURE)
 storm_test(blocking beside_blocked FEATURE)
 storm_test(blocking bad_arguments)
+
+ulmt_program(storm_quiet_mocks SHARED SOURCES quiet_mocks.c)
+storm_program(quiet_calls quiet_calls.c LIBS storm_quiet_mocks)
+storm_test(quiet_calls all FEATURE STATS "preemptions>=500" NO_SANITIZERS "they wrap these calls, and read the arguments")
 
 storm_program(stranding stranding.c)
 foreach(way spin spin_in_libc sleep futex mutex rwlock join condition patient semaphore read poll select epoll write)
@@ -88,7 +92,7 @@ storm_test(stranding "spin;mutex;condition" AS timer FEATURE ENV ULMT_PREEMPT=ti
 storm_test(stranding "no_timers;spin;spin_in_libc;read" AS no_timers FEATURE STDERR "cannot create a timer")
 
 storm_program(giving_way giving_way.c)
-foreach(scenario children streams whole_messages large_writes)
+foreach(scenario children streams whole_messages large_writes unannounced_children)
     storm_test(giving_way ${scenario} FEATURE STATS "preemptions>0")
 endforeach()
 storm_test(giving_way same_answers FEATURE STATS "preemptions>0")

@@ -2,15 +2,18 @@
 #include "storm.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/futex.h>
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/random.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -117,6 +120,23 @@ static void large_writes(void)
     CHECK(pthread_join(readers[0], NULL) == 0 && pthread_join(readers[1], NULL) == 0);
 }
 
+static int zeros;
+
+static void read_much(int victim)
+{
+    (void)victim;
+    static char data[LARGE];
+    CHECK_EQ(pread(zeros, data, LARGE, 0), LARGE);
+    CHECK_EQ(preadv(zeros, &(struct iovec){data, LARGE}, 1, 0), LARGE);
+    CHECK_EQ(getentropy(data, 256), 0); // not wrapped: libc tries again by itself
+}
+
+static void large_reads(void)
+{
+    CHECK((zeros = open("/dev/zero", O_RDONLY)) >= 0);
+    storm_rain(read_much, NULL, STORM_ROUNDS / 4);
+}
+
 // A thread in a blocking call may look like the best one to interrupt, but the urgent task must go to another.
 static void beside_blocked(void)
 {
@@ -184,6 +204,7 @@ int main(int argc, char **argv)
         {"timed_waits", timed_waits},
         {"sleeps", sleeps},
         {"large_writes", large_writes},
+        {"large_reads", large_reads},
         {"pollers", pollers},
         {"beside_blocked", beside_blocked},
         {"bad_arguments", bad_arguments},

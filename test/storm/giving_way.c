@@ -4,11 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -152,9 +154,14 @@ static void by_fread(void)
     CHECK(fread(line, 1, (size_t)line_size / 4, stream) == 4 && memcmp(line, "line", 4) == 0);
 }
 
+static void by_preadv2(void)
+{
+    CHECK_EQ(preadv2(ends[0], &(struct iovec){got, 16}, 1, -1, 0), 5);
+}
+
 static void streams(void)
 {
-    void (*const ways[])(void) = {by_fgets, by_getline, by_inlined_getline, by_getdelim, by_fread};
+    void (*const ways[])(void) = {by_fgets, by_getline, by_inlined_getline, by_getdelim, by_fread, by_preadv2};
     for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
         duel(open_pipe, ways[i], write_line);
         duel(open_sockets, ways[i], write_line);
@@ -217,6 +224,11 @@ static void by_writev(void)
     CHECK_EQ(writev(ends[1], parts, PARTS), LARGE);
 }
 
+static void by_pwritev2(void)
+{
+    CHECK_EQ(pwritev2(ends[1], parts, PARTS, -1, 0), LARGE);
+}
+
 static void by_sendto(void)
 {
     CHECK_EQ(sendto(ends[1], sent, LARGE, 0, NULL, 0), LARGE);
@@ -258,6 +270,12 @@ static void write_too_much(void)
     CHECK(count > 0 && count < LARGE);
 }
 
+static void write_too_much_at_once(void)
+{
+    ssize_t count = write(ends[1], sent, LARGE);
+    CHECK(count > 0 && count < LARGE);
+}
+
 static void hang_up_half_way(void)
 {
     CHECK(read(ends[0], got, 1) == 1 && shutdown(ends[0], SHUT_RDWR) == 0);
@@ -266,10 +284,12 @@ static void hang_up_half_way(void)
 static void large_writes(void)
 {
     duel(open_pipe, by_writev, read_all);
+    duel(open_pipe, by_pwritev2, read_all);
     duel(open_sockets, by_writev, read_all);
     duel(open_sockets, by_sendto, read_all);
     duel(open_sockets, send_with_descriptor, receive_one_descriptor);
     duel(open_sockets, write_too_much, hang_up_half_way);
+    duel(open_sockets, write_too_much_at_once, hang_up_half_way);
 }
 
 static void read_without_waiting(void)
@@ -321,21 +341,87 @@ static void look_then_wait(void)
     by_waitpid();
 }
 
+static void move_nothing(void)
+{
+    struct iovec nothing = {got, 0};
+    CHECK(readv(ends[0], &nothing, 1) == 0 && readv(ends[0], NULL, 0) == 0);
+    int room = fcntl(ends[1], F_SETPIPE_SZ, PIPE_BUF);
+    CHECK_EQ(write(ends[1], sent, (size_t)room), room);
+    CHECK(write(ends[1], sent, 0) == 0 && writev(ends[1], &nothing, 1) == 0);
+}
+
+// Such a stream has whatever number its memory held before.
+static void read_from_memory(void)
+{
+    char *text, line[16];
+    size_t size;
+    FILE *memory = open_memstream(&text, &size);
+    CHECK(memory);
+    memory->_fileno = ends[0];
+    CHECK(!fgets(line, line_size, memory) && fclose(memory) == 0);
+    free(text);
+}
+
 // Here the displaced task stays suspended, and does nothing to help.
 static void same_answers(void)
 {
     duel(open_pipe, read_without_waiting, NULL);
     duel(open_pipe, read_own_prompt, NULL);
+    duel(open_pipe, move_nothing, NULL);
+    duel(open_pipe, read_from_memory, NULL);
     duel(open_pipe, write_badly, NULL);
     duel(open_packet_pipe, write_packets, NULL);
     duel(open_pipe_to_child, look_then_wait, NULL);
 }
 
+static pid_t parent;
+
+static void check_process(void)
+{
+    CHECK_EQ(getpid(), parent);
+}
+
+static void wait_in_child(void)
+{
+    for (int turn = 0; turn < 5; turn++)
+        if (usleep(3000) != 0 || poll(&(struct pollfd){.fd = ends[0], .events = POLLIN}, 1, 5) != 0)
+            _exit(1);
+    _exit(STATUS);
+}
+
+static void by_vfork(void)
+{
+    pid_t made = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (made == 0)
+        wait_in_child(); // NOLINT(clang-analyzer-unix.Vfork)
+    child = made;
+    by_waitpid();
+}
+
+static void by_system_call(void)
+{
+    if ((child = (pid_t)syscall(SYS_fork)) == 0)
+        wait_in_child();
+    by_waitpid();
+}
+
+// No fork handler tells libulmt of these children. The displaced task must not run in them.
+static void unannounced_children(void)
+{
+    parent = getpid();
+    duel(open_pipe, by_vfork, check_process);
+    duel(open_pipe, by_system_call, check_process);
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {
-        {"children", children},         {"streams", streams},           {"whole_messages", whole_messages},
-        {"large_writes", large_writes}, {"same_answers", same_answers}, {0}};
+    static const struct scenario scenarios[] = {{"children", children},
+                                                {"streams", streams},
+                                                {"whole_messages", whole_messages},
+                                                {"large_writes", large_writes},
+                                                {"same_answers", same_answers},
+                                                {"unannounced_children", unannounced_children},
+                                                {0}};
     for (int i = 0; i < LARGE; i++)
         sent[i] = (char)(i % 251);
     return storm_main(argc, argv, scenarios);
