@@ -99,6 +99,13 @@ storm_test(giving_way same_answers FEATURE STATS "preemptions>0")
 storm_program(giving_way_fortified giving_way.c FLAGS -O2 -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 storm_test(giving_way_fortified "streams;whole_messages" AS reads FEATURE STATS "preemptions>0")
 
+storm_program(file_locks file_locks.c)
+foreach(scenario whole_files ranges)
+    storm_test(file_locks ${scenario} THREADS 2 4 64 FEATURE STATS "preemptions>0")
+endforeach()
+storm_test(file_locks sleepers THREADS 1 2 8 64)
+storm_test(file_locks same_answers FEATURE STATS "preemptions>0")
+
 storm_program(migration migration.c)
 storm_test(migration moves FEATURE STATS "migrations>=300")
 storm_test(migration errno FEATURE STATS "preemptions>=100")
