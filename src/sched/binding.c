@@ -75,6 +75,8 @@ void pin_running_context(void)
         return;
     member->context->pins |= 1;
     member->strand->pins |= PINNED_FOR_GOOD;
+    if (member->team->is_micro)
+        member->own_strand->pins |= PINNED_FOR_GOOD;
 }
 
 void prepare_to_lock(void)

@@ -18,5 +18,6 @@ enum blocked_for {
 };
 
 // The running task cannot go on for now: gives each context that is ready on this thread a turn, as far as the rules
-// allow. Returns on the same thread. A mutex that a condition wait has released must not count as held.
+// allow. Only a member of a nested team may return on another thread. A mutex that a condition wait has released must
+// not count as held.
 void blocking_offer_thread(enum blocked_for reason);

@@ -149,8 +149,9 @@ struct team *nested_open(unsigned *size)
     opener->strand->pins++;
     if (nest->size > 1) {
         nest->began = trace_clock();
-        nest->ticks_before = opener->worker->host->ticks;
-        if (!can_do_alone(nest))
+        nest->ticks_before = load_relaxed(&opener->worker->host->ticks);
+        // A dedicated thread is unknown to libgomp, and could summon nobody.
+        if (!can_do_alone(nest) && !opener->worker->host->is_dedicated)
             keep_hosts(nest->root);
         count_event(opener, COUNTER_NESTED_MICRO);
     }
@@ -212,7 +213,7 @@ static void join(struct team *team, struct host *host)
 // Taking a tick does not make a region long.
 static void note_length(struct nest *nest, const struct host *host)
 {
-    uint64_t limit = BRIEF_CYCLES + (host->ticks != nest->ticks_before ? CYCLES_PER_TICK : 0);
+    uint64_t limit = BRIEF_CYCLES + (load_relaxed(&host->ticks) != nest->ticks_before ? CYCLES_PER_TICK : 0);
     nest->brief_regions = trace_clock() - nest->began < limit ? nest->brief_regions + 1 : 0;
 }
 

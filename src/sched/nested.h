@@ -41,6 +41,10 @@ void nested_note_thread_use(struct member *member);
 void nested_move_to_own_thread(struct member *member);
 // Whether a task that is suspended on the member's strand, or has opened its region, holds a lock. Null has none.
 bool strand_has_lock_set_aside(const struct member *member);
+// Whether the strand, which runs this member with these holds, may hold a lock that knows its owner by the thread.
+bool strand_needs_thread_for_lock(const struct strand *strand, const struct member *member, int32_t holds);
+// Later regions with the bodies of this member's team, and of those around it, get kernel threads.
+void nested_remember_bodies(const struct member *member);
 
 // A member with nothing to do gives up its thread. May return for no reason.
 void member_park(struct member *member, uint64_t deadline);
@@ -51,6 +55,19 @@ bool member_sleep_until(struct member *member, uint64_t deadline);
 // Whether members of enclosing teams, whose strand this member has taken over, want an interrupt; and serving it.
 bool nested_outer_is_wanted(struct member *member);
 void nested_serve_outer(struct member *member);
+// The same question of a member and those around it on its strand. Null is not wanted.
+bool nested_strand_is_wanted(struct member *member);
+
+// A first member that has had to leave its opener's strand.
+static inline bool member_is_away(const struct member *member)
+{
+    return member->team->is_micro && unlikely(member->own_strand->absence);
+}
+
+static inline struct member *outer_on_strand(const struct member *member)
+{
+    return member->team->is_micro && !member_is_away(member) ? member->outer : NULL;
+}
 
 // Whether the member shares its thread with others, or soon may.
 static inline bool member_is_among_strands(const struct member *member)

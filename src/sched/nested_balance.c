@@ -180,13 +180,14 @@ static struct host *choose_host(struct host *own, struct strand *lodger)
 
 void balance_launch(struct host *own, struct team *team, unsigned size)
 {
-    if ((uint32_t)team->nest.rank >= ORDER_GANGS)
+    bool may_share = keeps_hosts(team->nest.root);
+    if (may_share && (uint32_t)team->nest.rank >= ORDER_GANGS)
         gang_seat(own, team, size);
     struct list kept = {0};
     int kept_count = 0;
     for (unsigned number = 1; number < size; number++) {
         struct strand *lodger = team->members[number]->own_strand;
-        struct host *host = choose_host(own, lodger);
+        struct host *host = may_share ? choose_host(own, lodger) : NULL;
         if (host && host != own && host_receive(host, lodger))
             continue;
         lodger->is_seated = false;
@@ -204,6 +205,7 @@ void balance_launch(struct host *own, struct team *team, unsigned size)
     atomic_fetch_add(&own->duties, kept_count + 1);
     host_keep_ticking(own);
     balance_wake(team->nest.root, kept_count < WAKE_FAN ? kept_count : WAKE_FAN);
+    watch_begin();
 }
 
 // The best of the ready lodgers that can move; it no longer belongs to the host.

@@ -42,6 +42,16 @@ struct host *helper_at(unsigned index);
 struct host *helper_hire(struct team *root);
 // Starts a thread for a lodger that is switched out and in no queue. It ends when the lodger does.
 void helper_dedicate(struct host *from, struct strand *lodger);
-// Ends the threads of the helpers that are idle.
+// Detached, and on no place in particular. Says so if it fails.
+bool helper_start_thread(void *(*function)(void *), void *argument);
+// Ends the threads of the helpers that are idle, and the watcher's unless a region is open.
 void helpers_dismiss(void);
 void helpers_after_fork(void);
+
+// nested_watch.c
+
+void watch_add_host(struct host *host);
+// Starts the watcher unless it runs. For an opener that has added its duty.
+void watch_begin(void);
+void watch_dismiss(void);
+void watch_after_fork(void);

@@ -50,6 +50,12 @@ static void strike_off(struct host *host)
             helpers[index] = helpers[--count];
 }
 
+static void keep_as_spare(struct host *host)
+{
+    host->next_spare = spare_hosts;
+    spare_hosts = host;
+}
+
 static bool try_to_leave(struct host *host)
 {
     spinlock_take(&hiring);
@@ -57,8 +63,7 @@ static bool try_to_leave(struct host *host)
     if (leaves) {
         strike_off(host);
         worker_leave_host(host->worker);
-        host->next_spare = spare_hosts;
-        spare_hosts = host;
+        keep_as_spare(host);
     }
     spinlock_drop(&hiring);
     return leaves;
@@ -83,12 +88,13 @@ static struct host *prepare_host(bool is_dedicated)
     spare_hosts = host->next_spare;
     host->is_helper = true;
     host->is_dedicated = is_dedicated;
+    host->tenant = NULL;
     store_relaxed(&host->mood, HOST_LOOKING);
     store_relaxed(&host->native.state, STRAND_ACTIVE);
     return host;
 }
 
-static bool start_thread(struct host *host)
+bool helper_start_thread(void *(*function)(void *), void *argument)
 {
     pthread_attr_t attributes;
     pthread_t thread;
@@ -97,7 +103,7 @@ static bool start_thread(struct host *host)
     // It would otherwise share the place of its creator until it had found a lodger.
     if (places_exist())
         pthread_attr_setaffinity_np(&attributes, sizeof(cpu_set_t), places_anywhere());
-    int error = pthread_create(&thread, &attributes, serve, host);
+    int error = pthread_create(&thread, &attributes, function, argument);
     pthread_attr_destroy(&attributes);
     if (error)
         SAY_ONCE("cannot start a thread for nested teams (error %d); they share the threads that exist", error);
@@ -111,7 +117,7 @@ static struct host *enlist(struct team *root)
         return NULL;
     struct host *host = prepare_host(false);
     assign(host, root);
-    has_failed = !start_thread(host);
+    has_failed = !helper_start_thread(serve, host);
     if (has_failed) {
         assign(host, NULL);
         return NULL;
@@ -156,8 +162,12 @@ void helper_dedicate(struct host *from, struct strand *lodger)
 {
     spinlock_take(&hiring);
     struct host *host = prepare_host(true);
+    host->tenant = lodger;
     // The lock keeps the thread from leaving before it has its lodger.
-    host_adopt(start_thread(host) ? host : from, lodger);
+    bool has_started = helper_start_thread(serve, host);
+    host_adopt(has_started ? host : from, lodger);
+    if (!has_started)
+        keep_as_spare(host);
     spinlock_drop(&hiring);
     atomic_fetch_sub(&from->duties, 1);
 }
@@ -169,6 +179,7 @@ void helpers_dismiss(void)
     for (unsigned index = 0; index < count; index++)
         strand_wake(&helpers[index]->native);
     spinlock_drop(&hiring);
+    watch_dismiss();
 }
 
 void helpers_after_fork(void)
@@ -182,4 +193,5 @@ void helpers_after_fork(void)
     }
     spare_hosts = NULL;
     spinlock_drop(&hiring);
+    watch_after_fork();
 }

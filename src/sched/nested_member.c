@@ -1,4 +1,6 @@
 // Members on strands: taking up a thread, sleeping, and sharing a strand with the members of enclosing teams.
+#include "base/message.h"
+#include "base/options.h"
 #include "preempt/preempt.h"
 #include "sched/anchor.h"
 #include "sched/binding.h"
@@ -39,6 +41,7 @@ struct context *nested_occupy(struct member *member, struct member *outer)
     struct context *home = member->own_strand->home;
     home->gang_requests = 0;
     if (outer) {
+        member->own_strand->pins = 0;
         move_to_record(home, outer->context);
         member->outer_holds = preempt_holds_now();
         THREAD_LOCAL_WRITE(preempt_holds, 0);
@@ -49,6 +52,10 @@ struct context *nested_occupy(struct member *member, struct member *outer)
 
 void nested_vacate(struct member *member)
 {
+    if (member_is_away(member)) {
+        member->strand->pins |= PINNED_FOR_GOOD;
+        away_end(member, false);
+    }
     struct host *host = member->worker->host;
     if (member->team->is_outermost) {
         store_relaxed(&host->root, NULL);
@@ -95,11 +102,6 @@ bool nested_body_needs_threads(void (*body)(void *))
         if (load_relaxed(&bodies_with_thread_state[i]) == body)
             return true;
     return count > MOST_BODIES;
-}
-
-static struct member *outer_on_strand(const struct member *member)
-{
-    return member->team->is_micro ? member->outer : NULL;
 }
 
 static void trace_change(struct member *from, struct member *to, bool is_from_running, bool is_to_running)
@@ -164,6 +166,11 @@ bool strand_has_lock_set_aside(const struct member *member)
     return false;
 }
 
+bool strand_needs_thread_for_lock(const struct strand *strand, const struct member *member, int32_t holds)
+{
+    return strand->took_thread_lock && (holds || strand_has_lock_set_aside(member));
+}
+
 static void remember_body(void (*body)(void *))
 {
     unsigned slot = nested_body_needs_threads(body) ? MOST_BODIES : atomic_fetch_add(&body_count, 1);
@@ -171,40 +178,97 @@ static void remember_body(void (*body)(void *))
         store_relaxed(&bodies_with_thread_state[slot], body);
 }
 
-// Later regions with these bodies get kernel threads.
-void nested_note_thread_use(struct member *member)
+void nested_remember_bodies(const struct member *member)
 {
-    for (const struct member *inner = member; inner->team->is_micro; inner = inner->team->opener)
-        if (inner->team_size > 1)
-            remember_body(inner->implicit.body);
-    bind_openers(member);
-    nested_move_to_own_thread(member);
+    for (; member->team->is_micro; member = member->team->opener)
+        if (member->team_size > 1)
+            remember_body(member->implicit.body);
+}
+
+// Null if it can leave its thread.
+static const char *reason_to_stay(const struct member *member)
+{
+    if (member->strand->pins & ~PINNED_FOR_GOOD)
+        return "is inside a region that it has opened";
+    if (member->strand->pins)
+        return "has used errno";
+    if (strand_needs_thread_for_lock(member->strand, member, preempt_holds_now() & HOLD_ANY))
+        return "holds a lock";
+    return preempt_caller_refusal() == NO_REFUSAL ? NULL : "is called by a library, or by code without unwind tables";
+}
+
+// Returns the reason why it could not, or null.
+static const char *move_to_own_thread(struct member *member)
+{
+    struct host *host = member->worker->host;
+    if (member->strand == &host->native)
+        return NULL;
+    const char *reason = reason_to_stay(member);
+    if (reason)
+        return reason;
+    nested_call_for_hosts(host); // for a region that it may open: its new thread could not summon them
+    member->strand->pins |= PINNED_FOR_GOOD;
+    strand_give_way(host, strand_successor(host), PARTING_MOVED);
+    return NULL;
 }
 
 void nested_move_to_own_thread(struct member *member)
 {
-    struct host *host = member->worker->host;
-    struct strand *strand = member->strand;
-    if (strand == &host->native || strand->pins)
+    move_to_own_thread(member);
+}
+
+static void explain_wrong_thread(const char *reason, const char *consequence)
+{
+    static atomic_bool has_explained;
+    // A handler asks for itself.
+    if (options.quiet || load_relaxed(&has_explained) || preempt_caller_is_in_handler() ||
+        atomic_exchange(&has_explained, true))
         return;
-    bool holds_lock = (preempt_holds_now() & HOLD_ANY) || strand_has_lock_set_aside(member);
-    if ((holds_lock && strand->took_thread_lock) || preempt_caller_refusal() != NO_REFUSAL)
+    say("a member of a nested team asks for its thread but %s, so it %s; if it keeps anything per thread, set "
+        "ULMT_NESTED=threads",
+        reason, consequence);
+}
+
+// A first member's thread is its opener's, and it stays there from now on.
+static void settle_first_member(struct member *member)
+{
+    if (member_is_away(member) && (member->is_forked || preempt_caller_is_in_handler()))
         return;
-    nested_call_for_hosts(host); // for a region that it may open: its new thread could not summon them
-    strand->pins |= PINNED_FOR_GOOD;
-    strand_give_way(host, strand_successor(host), PARTING_MOVED);
+    const char *reason = member_is_away(member) ? reason_to_stay(member) : NULL;
+    member->own_strand->pins |= PINNED_FOR_GOOD;
+    if (reason)
+        explain_wrong_thread(reason, "cannot go back to its opener's, where it was held up");
+    else if (member_is_away(member))
+        away_end(member, true);
+    bind_openers(member);
+}
+
+void nested_note_thread_use(struct member *member)
+{
+    nested_remember_bodies(member);
+    if (member->outer)
+        settle_first_member(member);
+    const char *reason = move_to_own_thread(member);
+    if (reason && member->worker->host->tenant != member->strand)
+        explain_wrong_thread(reason, "cannot be given its own, and shares the answer with others");
+}
+
+bool nested_strand_is_wanted(struct member *member)
+{
+    return member && (member_wants_interrupt(member) || nested_outer_is_wanted(member));
 }
 
 bool nested_outer_is_wanted(struct member *member)
 {
-    for (member = outer_on_strand(member); member; member = outer_on_strand(member))
-        if (member_wants_interrupt(member))
-            return true;
-    return false;
+    return member_is_away(member) ? away_is_wanted_back(member) : nested_strand_is_wanted(outer_on_strand(member));
 }
 
 void nested_serve_outer(struct member *member)
 {
+    if (member_is_away(member) && away_is_wanted_back(member) && away_may_end(member))
+        away_end(member, !load_relaxed(&member->is_idle));
+    if (member_is_away(member))
+        return;
     if (!nested_outer_is_wanted(member) || anchor_holds_lock(member))
         return;
     if (preempt_holds_now() & HOLD_ANY)
@@ -225,8 +289,8 @@ bool member_sleep_until(struct member *member, uint64_t deadline)
 
 void member_park(struct member *member, uint64_t deadline)
 {
-    for (struct member *outer = outer_on_strand(member); outer; outer = outer_on_strand(outer))
-        if (load_relaxed(&outer->ready.suspended))
+    for (const struct member *inner = member; inner->team->is_micro && inner->outer; inner = inner->outer)
+        if (member_is_away(inner) || load_relaxed(&inner->outer->ready.suspended))
             deadline = earlier_of(deadline, clock_now() + OUTER_PERIOD);
     strand_park(member->worker->host, deadline);
     nested_serve_outer(member);

@@ -51,8 +51,8 @@ void host_enqueue(struct host *host, struct strand *strand)
     strand->is_queued = true;
     strand->queued_at = load_relaxed(&host->beat);
     strand->rank = strand_rank(strand, strand->member);
-    strand->is_movable =
-        strand != &host->native && !strand->pins && !strand->holds && !strand_has_lock_set_aside(strand->member);
+    strand->is_movable = strand != &host->native && !strand->pins && !strand->is_offering && !strand->holds &&
+                         !strand_has_lock_set_aside(strand->member);
     if (strand != &host->native) {
         struct link *previous = host->ready_lodgers.last;
         while (previous && strand_of(previous)->rank < strand->rank)
@@ -60,7 +60,7 @@ void host_enqueue(struct host *host, struct strand *strand)
         list_insert_after(&host->ready_lodgers, previous, &strand->link);
     }
     if (!load_relaxed(&host->ready))
-        host->seen_at = host->first_seen_at = 0;
+        host->seen_at = host->first_seen_at = host->looks = 0;
     add_to(&host->ready, 1);
     add_to(&host->movable, strand->is_movable);
 }
@@ -176,14 +176,16 @@ uint64_t host_best_rank(struct host *host)
     return rank;
 }
 
-static struct strand *take(struct host *host, struct strand *(*choose)(struct host *))
+static struct strand *take(struct host *host, struct strand *(*choose)(struct host *), bool else_idles)
 {
-    if (!load_relaxed(&host->ready))
+    if (!else_idles && !load_relaxed(&host->ready))
         return NULL;
     spinlock_take(&host->lock);
     struct strand *strand = choose(host);
     if (strand)
         host_dequeue(host, strand);
+    if (strand ? strand == &host->native : else_idles)
+        store_relaxed(&host->native_is_aside, false);
     spinlock_drop(&host->lock);
     return strand;
 }
@@ -191,12 +193,17 @@ static struct strand *take(struct host *host, struct strand *(*choose)(struct ho
 struct strand *host_take_neglected(struct host *host)
 {
     host->rescue_is_due = false;
-    return take(host, longest_ready);
+    return take(host, longest_ready, false);
 }
 
 struct strand *host_take_next(struct host *host)
 {
-    return take(host, best_ready);
+    return take(host, best_ready, false);
+}
+
+struct strand *host_take_next_or_idle(struct host *host)
+{
+    return take(host, best_ready, true);
 }
 
 // `next_deadline` stays as it is, which at worst brings one needless look.

@@ -39,7 +39,9 @@ static void tick(struct host *host, uint64_t now)
     host->next_tick = now + SLICE;
     host->is_out_of_turn = false;
     host->tick_is_due |= beat == host->beat_at_tick || load_relaxed(&host->next_deadline) <= now;
-    host->rescue_is_due |= ++host->ticks % TICKS_PER_RESCUE == 0;
+    unsigned ticks = load_relaxed(&host->ticks) + 1;
+    store_relaxed(&host->ticks, ticks);
+    host->rescue_is_due |= ticks % TICKS_PER_RESCUE == 0;
     host->beat_at_tick = beat;
 }
 
@@ -149,8 +151,11 @@ void slice_offer_thread(struct host *host)
     host_expire(host, clock_now());
     nested_call_for_hosts(host);
     help_the_stuck(host);
-    struct strand *strand = host->current;
-    strand->pins++;
+    // The C++ runtime may be among the callers, and know errno's address.
+    unsigned pins = preempt_caller_refusal() != NO_REFUSAL;
+    host->current->pins += pins;
+    host->current->is_offering = true;
     give_way(host, host_take_neglected(host), true);
-    strand->pins--;
+    this_host()->current->is_offering = false;
+    this_host()->current->pins -= pins;
 }

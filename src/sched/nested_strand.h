@@ -7,7 +7,8 @@
 // a member may run, and every such limit would be a way to hang.)
 //
 // The hosts of an outermost team, its `root`, and the helper threads that it has hired, pass lodgers among themselves.
-// A strand that has opened a region, holds a lock or knows errno's address stays where it is.
+// A strand that has opened a region, holds a lock or knows errno's address stays where it is. nested_watch.c looks
+// after the strands of a host that cannot switch.
 #pragma once
 
 #include "sched/context.h"
@@ -45,6 +46,9 @@ struct strand {
     bool is_answering;     // it has been through the body, and comes back only for a summons
     bool is_seated;        // in a gang: it leaves its host only if that is stuck
     bool took_thread_lock; // what it holds may include a lock that knows its owner by the thread
+    bool is_offering;      // from a wait in libc: it leaves its host only if the watcher finds that held up
+    // A first member is away from its opener's strand: in the lodger that runs it, and in that strand.
+    struct absence *absence, *awaited;
 
     // Set when it is switched out.
     struct member *member; // null before it has entered
@@ -62,7 +66,7 @@ struct strand {
 enum host_mood { HOST_BUSY, HOST_LOOKING, HOST_ASLEEP };
 
 // What is to become of the strand that is being left, once its stack is free.
-enum parting { PARTING_NONE, PARTING_READY, PARTING_PARKED, PARTING_ENDED, PARTING_MOVED };
+enum parting { PARTING_NONE, PARTING_READY, PARTING_PARKED, PARTING_ENDED, PARTING_MOVED, PARTING_HOMEWARD };
 
 struct held_lock {
     const void *lock;
@@ -84,7 +88,8 @@ struct host {
     bool has_seen_waiting;  // lodgers on another host that it could not take, unless that host gets stuck
     bool tick_is_due, rescue_is_due;
     int present_place;
-    unsigned ticks, refused_ticks, beat_at_tick, spins_since_look;
+    unsigned refused_ticks, beat_at_tick, spins_since_look;
+    atomic_uint ticks; // which the watcher reads
     uint64_t next_tick, spins_left;
 
     OWN_CACHE_LINE struct spinlock lock;
@@ -97,7 +102,9 @@ struct host {
     _Atomic uint64_t running_rank; // 0 while it runs a member of the root, whose own record tells
     unsigned seen_beat;            // by another host, at `seen_at`
     uint64_t seen_at;
-    uint64_t first_seen_at; // since it last had none ready
+    uint64_t first_seen_at;                      // since it last had none ready
+    unsigned looks, beat_at_look, ticks_at_look; // the watcher's
+    atomic_bool native_is_aside;                 // its stack is not in use, nor about to be; set without the lock
 
     OWN_CACHE_LINE atomic_uint mood;
     atomic_bool is_ticking;
@@ -106,7 +113,8 @@ struct host {
     bool is_helper, is_dedicated;
     _Atomic(struct team *) root;
     _Atomic(struct member *) root_member; // null on a helper
-    struct host *next_spare;
+    const struct strand *tenant;          // for which a dedicated thread was started
+    struct host *next_spare, *next_watched;
 
     OWN_CACHE_LINE struct strand native;
     // Private too, since a strand that holds a lock stays on its host.
@@ -131,12 +139,15 @@ bool host_wake(struct host *host);
 // Makes a strand that is in no queue a ready lodger of this host. The second refuses if the host has left its root.
 void host_adopt(struct host *host, struct strand *strand);
 bool host_receive(struct host *host, struct strand *strand);
+// Makes the parked strands ready whose deadline has come, and tells nobody.
+void host_expire(struct host *host, uint64_t now);
 // On the host's own thread.
 bool host_has_ready(struct host *host);
 uint64_t host_best_rank(struct host *host);
 struct strand *host_take_next(struct host *host);
+// If there is none, the caller must switch to the native strand.
+struct strand *host_take_next_or_idle(struct host *host);
 struct strand *host_take_neglected(struct host *host);
-void host_expire(struct host *host, uint64_t now);
 void host_settle_parked(struct host *host, struct strand *strand);
 void strand_wake(struct strand *strand);
 
@@ -150,10 +161,25 @@ void strand_switch(struct host *host, struct strand *to, enum parting parting);
 void strand_give_way(struct host *host, struct strand *to, enum parting parting);
 // For a lodger that leaves: takes the best ready strand, or else returns the native one.
 struct strand *strand_successor(struct host *host);
+// Moves a member that is switched out from one strand to another.
+void strand_hand_over(struct strand *from, struct strand *to);
+// The current strand has been handed a member, and leaves the running fiber for it.
+void strand_resume_saved(struct host *host, struct fiber *running);
 // Tells others how urgent the current strand is, now that it runs this member.
 void host_publish_rank(struct host *host, struct member *member);
 // The first thing that a new strand does.
 void strand_arrive(void);
+
+// nested_away.c
+
+// For the watcher: moves a first member that is ready on the host to a thread of its own, if one can go.
+void away_send_one(struct host *host);
+// For the running member, which is away. The last returns on the opener's thread, unless the lodger has no pins and is
+// sent away again.
+bool away_is_wanted_back(const struct member *member);
+bool away_may_end(const struct member *member);
+void away_end(struct member *member, bool is_running);
+void away_lodger_left(struct host *host, struct strand *lodger);
 
 // nested_slice.c
 

@@ -22,6 +22,7 @@ struct host *host_new(void)
     store_relaxed(&host->home_place, NO_PLACE);
     store_relaxed(&host->native.host, host);
     store_relaxed(&host->next_deadline, NEVER);
+    watch_add_host(host);
     return host;
 }
 
@@ -39,6 +40,8 @@ void strand_arrive(void)
 {
     struct host *host = this_host();
     struct strand *left = host->leaving;
+    if (left == &host->native)
+        store_release(&host->native_is_aside, true); // to take_first_member
     if (host->parting == PARTING_READY) {
         spinlock_take(&host->lock);
         host_enqueue(host, left);
@@ -49,6 +52,8 @@ void strand_arrive(void)
         nested_lodger_ended(host, left);
     } else if (host->parting == PARTING_MOVED) {
         helper_dedicate(host, left);
+    } else if (host->parting == PARTING_HOMEWARD) {
+        away_lodger_left(host, left);
     }
 }
 
@@ -96,6 +101,27 @@ void strand_switch(struct host *host, struct strand *to, enum parting parting)
     sections_resume(this_member());
 }
 
+void strand_hand_over(struct strand *from, struct strand *to)
+{
+    to->member = from->member;
+    to->member->strand = to;
+    to->fiber = from->fiber;
+    to->holds = from->holds;
+    to->locks_need_leave = from->locks_need_leave;
+    from->member = NULL;
+    from->holds = 0;
+    from->locks_need_leave = from->is_offering = false;
+}
+
+void strand_resume_saved(struct host *host, struct fiber *running)
+{
+    host->leaving = NULL;
+    host->parting = PARTING_NONE;
+    restore(host, host->current);
+    host_keep_ticking(host);
+    fiber_switch(running, host->current->fiber);
+}
+
 void strand_give_way(struct host *host, struct strand *to, enum parting parting)
 {
     struct member *member = this_member();
@@ -108,7 +134,7 @@ void strand_give_way(struct host *host, struct strand *to, enum parting parting)
 
 struct strand *strand_successor(struct host *host)
 {
-    struct strand *next = host_take_next(host);
+    struct strand *next = host_take_next_or_idle(host);
     host->is_out_of_turn = false;
     host->native_only_idles = !next;
     return next ? next : &host->native;
@@ -190,7 +216,7 @@ static void park_in_place(struct host *host, struct strand *strand)
         if (unlikely(tracing))
             trace_idle_end(host->worker->recorder);
         strand_switch(host, next, PARTING_NONE);
-    } while (host->native_only_idles);
+    } while (this_host()->current == strand && host->native_only_idles); // else its member has been sent away
 }
 
 void strand_park(struct host *host, uint64_t deadline)
@@ -202,5 +228,5 @@ void strand_park(struct host *host, uint64_t deadline)
     else
         strand_switch(host, strand_successor(host), PARTING_PARKED);
     // An exchange, so that we see what each waker so far has written.
-    atomic_exchange(&strand->state, STRAND_ACTIVE);
+    atomic_exchange(&this_host()->current->state, STRAND_ACTIVE);
 }

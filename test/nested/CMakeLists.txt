@@ -1,4 +1,5 @@
-foreach(program cancellation chunks constructs describe gang late_library lifecycle mixture own_waits posix_barrier thread_keys thread_local threads urgent)
+foreach(program blocked cancellation chunks constructs describe gang late_library lifecycle mixture own_waits posix_barrier
+        shared_answer thread_keys thread_local threads urgent)
     ulmt_program(nested_${program} SOURCES ${program}.c)
 endforeach()
 
@@ -20,6 +21,25 @@ endforeach()
 ulmt_test(nested_constructs_large PROGRAM nested_constructs ARGS flat nested THREADS 64 NO_STATS)
 ulmt_test(nested_slices PROGRAM nested_own_waits ARGS nested THREADS 9 STATS "nested_micro>0")
 ulmt_test(nested_mixture PROGRAM nested_mixture THREADS 1 2 3 8 STATS "nested_micro>0")
+
+# The thread count is the size of the inner teams.
+set(blocked PROGRAM nested_blocked STATS "nested_micro>0")
+foreach(wait getc fscanf full_pipe system raw_call barrier opaque_spin)
+    ulmt_test(nested_blocked_${wait} ${blocked} ARGS ${wait} last THREADS 2 5)
+endforeach()
+ulmt_test(nested_blocked_sizes PROGRAM nested_blocked ARGS getc last THREADS 1 64)
+foreach(cast sleeper poller lock_holder late_gang first_asleep first_asking first_deep)
+    ulmt_test(nested_blocked_${cast} ${blocked} ARGS getc ${cast} THREADS 3)
+endforeach()
+ulmt_test(nested_blocked_first ${blocked} ARGS getc first THREADS 2 64)
+ulmt_test(nested_blocked_first_in_task ${blocked} ARGS raw_call first_in_task THREADS 2)
+
+foreach(cause errno lock region library)
+    ulmt_test(nested_shared_answer_${cause} PROGRAM nested_shared_answer ARGS ${cause} THREADS 2 64
+              STDERR "asks for its thread but [^,]*${cause}.*ULMT_NESTED=threads" NOT_STDERR "\\n.")
+endforeach()
+ulmt_test(nested_own_answer PROGRAM nested_shared_answer ARGS in_time THREADS 1 2 8 NOT_STDERR "asks for")
+ulmt_test(nested_shared_answer_quiet PROGRAM nested_shared_answer ARGS errno ENV ULMT_QUIET=1 NOT_STDERR .)
 
 ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 ENV OMP_WAIT_POLICY=passive FEATURE)
 ulmt_test(nested_thread_local PROGRAM nested_thread_local THREADS 1 2 STATS "nested_tls>0" "nested_micro==0")
