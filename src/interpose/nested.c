@@ -92,7 +92,7 @@ bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned t
         return true;
     bool uses_tls = preempt_body_may_use_tls(body) || (!is_inside && nested_body_needs_threads(body));
     if (!uses_tls && nested_is_possible(opener) && !nested_is_in_league(opener) && !displays_affinity &&
-        !objects_need_kernel_threads())
+        !objects_need_kernel_threads() && !preempt_body_is_opaque(body))
         return true;
     if (threads > 1)
         count_event(opener, COUNTER_NESTED_THREADS);

@@ -175,6 +175,12 @@ bool preempt_body_may_use_tls(void (*body)(void *))
     return object_with_tls(TLS_SEEN) && !code_at((uintptr_t)body).is_trusted;
 }
 
+bool preempt_body_is_opaque(void (*body)(void *))
+{
+    struct code code = code_at((uintptr_t)body);
+    return code.kind != OBJECT_UNKNOWN && code.base == FRAME_UNKNOWN;
+}
+
 const char *preempt_tls_user(void)
 {
     const struct object *object = object_with_tls(TLS_UNSEEN);

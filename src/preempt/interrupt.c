@@ -3,6 +3,7 @@
 // The handler runs on the task's stack, so the signal frame is the saved context, with all vector state. It runs with
 // the signal blocked, which it lifts just for the hook: were it never blocked, ticks that come faster than they are
 // delivered (under a debugger or an emulator) would pile up frames without end.
+#include "base/fork_gate.h"
 #include "base/message.h"
 #include "base/spinlock.h"
 #include "base/system.h"
@@ -22,7 +23,9 @@
 #define LONGEST_RETRY MILLISECOND
 #define LONGEST_RETRY_BEHIND_HOOK (10 * MILLISECOND)
 
-enum { MOST_IDLE_TICKS = 8 };
+#define WAIT_BEFORE_EXPLAINING (100 * MILLISECOND)
+
+enum { MOST_IDLE_TICKS = 8, REFUSALS_BEFORE_EXPLAINING = 20 };
 
 THREAD_LOCAL int32_t preempt_holds;
 
@@ -52,7 +55,30 @@ static void end_retries(struct target *self)
 {
     self->retry_delay = 0;
     self->retry_due = NEVER;
+    self->unknown_frames = 0;
     return_hook_cancel();
+}
+
+// A safe point may never come, so this is said from the handler. Time alone also passes while the thread has no
+// processor.
+static void explain_unknown_frame(struct target *self, const ucontext_t *context)
+{
+    static atomic_bool has_explained;
+    const void *body = options.quiet || load_relaxed(&has_explained) ? NULL : hooks.outranked_body();
+    self->unknown_frames = body ? self->unknown_frames + 1 : 0;
+    if (self->unknown_frames == 1)
+        self->unknown_since = clock_now();
+    if (self->unknown_frames < REFUSALS_BEFORE_EXPLAINING || clock_now() - self->unknown_since < WAIT_BEFORE_EXPLAINING)
+        return;
+    // Finding the name takes locks of libc.
+    if (!object_is_programs(code_at(context->uc_mcontext.gregs[REG_RIP]).kind) || !fork_gate_enter())
+        return;
+    char name[256];
+    if (!atomic_exchange(&has_explained, true))
+        say("an urgent task waits for %s, which is not preempted because it runs code without unwind tables, or a "
+            "coroutine; build that code with -fasynchronous-unwind-tables",
+            symbol_name(body, name, sizeof name));
+    fork_gate_leave();
 }
 
 // Whether the signal finds anything to do.
@@ -129,6 +155,8 @@ static void serve(struct target *self, ucontext_t *context)
         end_retries(self);
     } else {
         count_refusal(self, refusal);
+        if (refusal == REFUSAL_UNKNOWN_FRAME)
+            explain_unknown_frame(self, context);
         plan_retry(self, context);
     }
     keep_ticking(self, has_use_for_ticks(self) || is_due);

@@ -28,6 +28,8 @@ struct preempt_hooks {
     void (*at_safe_point)(bool in_tls_code);
     // Whether a point that only thread-local storage makes unsafe will do for at_safe_point. It only reads.
     bool (*tolerates_tls)(void);
+    // The body of the running task, if only its frames keep an urgent one waiting; else null. It only reads.
+    const void *(*outranked_body)(void);
 };
 
 // Once, at the first OpenMP call. Starts nothing.
@@ -65,6 +67,8 @@ enum refusal preempt_body_refusal(void (*body)(void *));
 const char *preempt_tls_user(void);
 // Whether code with this body may use thread-local storage at all, even such as we would see in time to bind it.
 bool preempt_body_may_use_tls(void (*body)(void *));
+// Whether code with this body can never be left, for want of unwind tables.
+bool preempt_body_is_opaque(void (*body)(void *));
 // As preempt_caller_refusal, for a wait that stays on its thread. The C++ runtime holds nothing while it waits.
 enum refusal preempt_waiter_refusal(void);
 // Whether a signal handler of the program has called the library. It may have interrupted anything, the library too.

@@ -24,7 +24,7 @@ static void reset(struct target *target)
     target->is_ticking = target->lacks_timers = target->has_heartbeat = target->has_program_signal = false;
     target->is_shut = target->has_missed = target->is_blocking = target->are_ticks_on = false;
     target->timer_due = target->alarm_due = target->retry_due = target->heartbeat_due = NEVER;
-    target->retry_delay = 0;
+    target->retry_delay = target->unknown_frames = 0;
     target->heartbeat_timer = target->thread.timer = -1;
     target->thread.id = (pid_t)system_call(SYS_gettid, 0, 0, 0, 0);
     atomic_fetch_and(&target->gate, ~GATE_BLOCKING);

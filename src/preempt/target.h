@@ -29,6 +29,8 @@ struct target {
     uint64_t alarm_due, retry_due; // or NEVER
     uint64_t retry_delay;          // zero unless a refused interrupt is pending
     unsigned idle_ticks;
+    unsigned unknown_frames; // refusals for them while an urgent task waits, since `unknown_since`
+    uint64_t unknown_since;
     uint64_t heartbeat_due; // with the module, in place of the timer
     int heartbeat_timer;
     struct recorder *recorder;

@@ -5,6 +5,7 @@
 #include "sched/dispatch.h"
 #include "sched/kin.h"
 #include "sched/nested.h"
+#include "sched/outranked.h"
 #include "sched/rescue.h"
 #include "sched/section.h"
 #include "sched/worker.h"
@@ -128,4 +129,4 @@ static void at_safe_point(bool in_tls_code)
     member_serve_interrupt(member);
 }
 
-const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point, tolerates_tls};
+const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point, tolerates_tls, outranked_body};

@@ -41,6 +41,13 @@ endforeach()
 ulmt_test(nested_own_answer PROGRAM nested_shared_answer ARGS in_time THREADS 1 2 8 NOT_STDERR "asks for")
 ulmt_test(nested_shared_answer_quiet PROGRAM nested_shared_answer ARGS errno ENV ULMT_QUIET=1 NOT_STDERR .)
 
+ulmt_program(nested_no_unwind_tables SOURCES no_unwind_tables.c FLAGS -fno-asynchronous-unwind-tables -fno-unwind-tables)
+set(opaque PROGRAM nested_no_unwind_tables)
+ulmt_test(nested_opaque_urgent ${opaque} ARGS urgent THREADS 1 2 64 NOT_STDERR "(?s)urgent task.*urgent task"
+          STDERR "waits for keep_urgent_task_waiting._omp_fn.*-fasynchronous-unwind-tables")
+ulmt_test(nested_opaque_passing ${opaque} ARGS passing THREADS 1 NOT_STDERR .)
+ulmt_test(nested_opaque_barrier ${opaque} ARGS barrier THREADS 2 8 STATS "nested_micro==0" "nested_threads>0")
+
 ulmt_test(nested_threads PROGRAM nested_threads THREADS 1 2 8 ENV OMP_WAIT_POLICY=passive FEATURE)
 ulmt_test(nested_thread_local PROGRAM nested_thread_local THREADS 1 2 STATS "nested_tls>0" "nested_micro==0")
 ulmt_test(nested_thread_keys PROGRAM nested_thread_keys THREADS 1 2 STATS "nested_tls>0" "nested_micro>0")
