@@ -54,8 +54,9 @@ ALWAYS_INLINE bool is_library_code(const char *address)
     WRAP(type, name, parameters, arguments, QUIETLY(REAL(name) arguments))
 // NOLINTEND(bugprone-macro-parentheses)
 
-// The C++ runtime may have gone with a plugin.
+// The C++ runtime, or libunwind, may have gone with a plugin.
 void libc_guards_after_dlclose(void);
+void libc_unwind_after_dlclose(void);
 
 // Of the calling thread: compilers would keep errno's address across a switch.
 int libc_errno(void);

@@ -72,6 +72,7 @@ WRAPPER int dlclose(void *handle)
     discover_keep_runtimes();
     int result = REAL(dlclose)(handle);
     libc_guards_after_dlclose();
+    libc_unwind_after_dlclose();
     preempt_objects_changed();
     return result;
 }

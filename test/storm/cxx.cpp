@@ -58,6 +58,9 @@ void throw_too()
 // These throw from inside libstdc++, through frames of its own that have things to destroy.
 void throw_from_library(int victim)
 {
+#ifdef OWN_TURNS
+    storm_spin(OWN_TURNS);
+#endif
     std::ostringstream text;
     text << victim << ' ' << 0.5;
     CHECK(text.str() == std::to_string(victim) + " 0.5");
