@@ -238,6 +238,7 @@ void task_yield(struct member *member)
 {
     struct context *context = member->context;
     if (!work_in_sight(member) || would_allow_nothing(member)) {
+        ready_expire(member); // others may adopt those that it cannot run
         if (keeps_polling(context))
             offer_processor(member);
         return;

@@ -34,6 +34,7 @@ foreach(scenario sleep_frees_thread bound_task_delays_resumption waiter_is_not_b
     sched_test(suspension ${scenario} FEATURE)
 endforeach()
 sched_test(suspension group_needs_elder)
+sched_test(suspension sleeper_leaves_bound_poller ENV ULMT_PREEMPT=off STATS "migrations>0")
 sched_test(suspension children_pass_bulk_work THREADS 1 2 8)
 sched_test(suspension state_travels_with_task FEATURE THREADS 1 2 8)
 ulmt_script_test(sched.backtrace COMMAND backtrace.py $<TARGET_FILE:sched_suspension>

@@ -98,6 +98,42 @@ static void bound_task_delays_resumption(void)
     direct(1, stage_ready_stranger);
 }
 
+static void yield_until_finished(void)
+{
+    while (!finished) {
+#pragma omp taskyield
+    }
+}
+
+// Neither thread idles. Without interrupts, only the bound task's yields can notice that the sleep is over.
+static void stage_sleeper_under_poller(void)
+{
+#pragma omp task untied
+    {
+        started++;
+        doze_until(&released, 1);
+        finished = 1;
+    }
+    doze_until(&started, 1);
+#pragma omp task
+    {
+        bind_to_thread();
+        started++;
+        yield_until_finished();
+    }
+    doze_until(&started, 2);
+#pragma omp task
+    {
+        released = 1;
+        yield_until_finished();
+    }
+}
+
+static void sleeper_leaves_bound_poller(void)
+{
+    direct(1, stage_sleeper_under_poller);
+}
+
 // A task that ran on the waiter's stack could not end before the waiter, nor the waiter go on before it.
 static void stage_burial(void)
 {
@@ -166,9 +202,9 @@ static void stop_on_pooled_stack(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(sleep_frees_thread),   SCENARIO(children_pass_bulk_work), SCENARIO(bound_task_delays_resumption),
-        SCENARIO(waiter_is_not_buried), SCENARIO(group_needs_elder),       SCENARIO(state_travels_with_task),
-        SCENARIO(stop_on_pooled_stack),
+        SCENARIO(sleep_frees_thread),   SCENARIO(children_pass_bulk_work),     SCENARIO(bound_task_delays_resumption),
+        SCENARIO(waiter_is_not_buried), SCENARIO(group_needs_elder),           SCENARIO(state_travels_with_task),
+        SCENARIO(stop_on_pooled_stack), SCENARIO(sleeper_leaves_bound_poller),
     };
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }
