@@ -6,7 +6,8 @@
 #include "sched/kin.h"
 
 // With this many, those that have yielded go before cold tasks, which might each yield and keep a stack too.
-enum { MANY_READY = 128 };
+// But only so often in a row, since they may be polling for one of those.
+enum { MANY_READY = 128, MOST_EARLY_TURNS = 128 };
 
 static struct context *context_of(struct link *link)
 {
@@ -186,6 +187,14 @@ static struct context *first_allowed(struct member *member, struct link *link, b
     return link ? context_of(link) : NULL;
 }
 
+static bool claim_early_turn(struct member *member)
+{
+    if (load_relaxed(&member->ready.count) < MANY_READY || member->early_turns == MOST_EARLY_TURNS)
+        return false;
+    member->early_turns++;
+    return true;
+}
+
 struct context *ready_take_next(struct member *member, int cold, int *least)
 {
     struct ready_list *ready = &member->ready;
@@ -196,8 +205,7 @@ struct context *ready_take_next(struct member *member, int cold, int *least)
     if (context && context->urgency < *least)
         context = NULL;
     if (context) {
-        bool wins_a_tie =
-            !context->is_behind || member->cold_starts >= context->turn || load_relaxed(&ready->count) >= MANY_READY;
+        bool wins_a_tie = !context->is_behind || member->cold_starts >= context->turn || claim_early_turn(member);
         if (context->urgency > cold || (context->urgency == cold && wins_a_tie)) {
             take(ready, context);
         } else {

@@ -195,6 +195,7 @@ struct member *task_run_at_base(struct member *member, struct task *task)
     if (member->owed_parent != task->parent)
         settle_owed_children(member);
     member->cold_starts++;
+    member->early_turns = 0;
     context->pins = context->gang_requests = context->polls = context->preemptions = 0;
     task_begin(member, task, NULL);
     examine_running_tasks(member);

@@ -46,6 +46,7 @@ struct member {
     struct task *owed_parent;  // has not yet been told that `owed_children` have ended
     uint64_t owed_path;        // while tracing: the longest of theirs
     uint32_t owed_children;
+    uint32_t early_turns; // of contexts that had yielded, since the last cold start
     unsigned throttle_grace;
     unsigned last_victim, steal_round;
     uint64_t random;

@@ -8,6 +8,7 @@ endfunction()
 
 sched_test(progress urgent_task FEATURE THREADS 1 2 8 STATS "preemptions>0")
 sched_test(progress polling_pipeline FEATURE THREADS 1 2 4)
+sched_test(progress crowd_of_pollers FEATURE)
 sched_test(progress patient_creator FEATURE THREADS 1 2 8)
 sched_test(progress lock_waiters FEATURE THREADS 2 3)
 sched_test(progress nested_preemptions FEATURE STATS "preemptions>0")

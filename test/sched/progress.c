@@ -82,6 +82,23 @@ static void polling_pipeline(void)
     CHECK_EQ(finished, STAGES);
 }
 
+// Every 16th yield, which is to let neglected tasks in, is one under the lock, and so can let in none.
+static void crowd_of_pollers(void)
+{
+    enum { POLLERS = 300 };
+#pragma omp parallel num_threads(1)
+    for (int i = 0; i < POLLERS; i++) {
+#pragma omp task
+        for (started++; started < POLLERS;) {
+#pragma omp taskyield
+#pragma omp critical
+            {
+#pragma omp taskyield
+            }
+        }
+    }
+}
+
 // libgomp makes the creator run a task once 64 for each thread are queued.
 static void patient_creator(void)
 {
@@ -152,8 +169,8 @@ static void nested_preemptions(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(urgent_task), SCENARIO(polling_pipeline),
-                                                SCENARIO(patient_creator), SCENARIO(lock_waiters),
-                                                SCENARIO(nested_preemptions)};
+    static const struct scenario scenarios[] = {SCENARIO(urgent_task),        SCENARIO(polling_pipeline),
+                                                SCENARIO(patient_creator),    SCENARIO(lock_waiters),
+                                                SCENARIO(nested_preemptions), SCENARIO(crowd_of_pollers)};
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }
