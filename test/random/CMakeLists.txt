@@ -22,3 +22,7 @@ ulmt_test(random.guest_opens_region PROGRAM random_tasks ARGS --seed 21000085 --
 ulmt_test(random.no_statistics PROGRAM random_tasks ARGS --seed 5000 --programs 300 NO_STATS TIMEOUT 600)
 ulmt_test(random.no_priorities PROGRAM random_tasks ARGS --seed 6000 --programs 300 NO_STATS
           ENV OMP_MAX_TASK_PRIORITY TIMEOUT 600)
+
+ulmt_program(random_chains SOURCES chains.c)
+ulmt_test(random.chains PROGRAM random_chains ARGS 1 THREADS 1 2 8 64 TIMEOUT 600)
+ulmt_test(random.chains.no_statistics PROGRAM random_chains ARGS 2 THREADS 4 NO_STATS TIMEOUT 600)
