@@ -100,7 +100,7 @@ def growth(name: str, title: str, *shapes: tuple[int, int, int]) -> Case:
         for side, (threads, tasks, priorities) in zip(("fewer", "more"), shapes)
     )
     row = Row(title, "instructions", "a task", within(10, "fewer"))
-    return Case(f"instructions-{name}", "bench/tree plain", sides, (row,), run_share=0, counts_instructions=True)
+    return Case(f"instructions-{name}", "bench/tree plain", sides, (row,), run_share=0.6, counts_instructions=True)
 
 
 # fmt: off
