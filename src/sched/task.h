@@ -39,13 +39,13 @@ enum { NOT_WAITING = -1 };
 struct task {
     void (*body)(void *);
     void *data;
-    struct task *parent; // once it is complete, perhaps a further ancestor
+    struct task *parent;     // once it is complete, perhaps a further ancestor
     struct taskgroup *group; // the innermost one that it is in, or has opened
     const struct settings *settings;
     int priority;
     // Until it starts, its priority or a higher one lent to it. Then the highest from it to the base of its context.
     int urgency;
-    uint32_t depth; // generations from its implicit task, as far as they can be counted
+    uint32_t depth;         // generations from its implicit task, as far as they can be counted
     _Atomic uint16_t flags; // written only by the thread that runs or creates it
     uint8_t size_class;     // 0 if it is not from the pool
     uint8_t bound_by;       // an enum refusal

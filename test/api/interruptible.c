@@ -467,7 +467,7 @@ int main(int argc, char **argv)
         SCENARIO(on_request),           SCENARIO(periodically),   SCENARIO(requests_are_not_lost),
         SCENARIO(postponed_and_merged), SCENARIO(stale_handle),   SCENARIO(request_waits_for_preempted_task),
         SCENARIO(functions_nest),       SCENARIO(in_nested_team), SCENARIO(keeps_rounding_mode),
-        SCENARIO(misuse_in_check),      SCENARIO(requests_race), SCENARIO(between_children),
+        SCENARIO(misuse_in_check),      SCENARIO(requests_race),  SCENARIO(between_children),
     };
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }

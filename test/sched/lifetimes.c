@@ -170,7 +170,7 @@ int main(int argc, char **argv)
         SCENARIO(flood_of_dependent_tasks),     SCENARIO(flood_from_task),
         SCENARIO(children_outlive_parents),     SCENARIO(respawning_task),
         SCENARIO(respawning_task_starves_none), SCENARIO(respawning_before_work),
-        SCENARIO(respawning_before_child), SCENARIO(flood_of_yielding_tasks),
+        SCENARIO(respawning_before_child),      SCENARIO(flood_of_yielding_tasks),
     };
     long before = process_status("VmHWM:");
     int status = run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
