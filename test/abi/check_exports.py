@@ -10,6 +10,7 @@ Symbol = tuple[str, str]
 TABLE = Path(os.environ["TEST_SOURCE_DIR"]) / "src/interpose/exports.def"
 SYSTEM_LIBRARIES = ("libc.so.6", "libpthread.so.0", "libdl.so.2", "ld-linux-x86-64.so.2", "libstdc++.so.6")
 OWN_PREFIXES = ("ulmt_", "__asan_default_options", "__odr_asan")
+LIBUNWIND_WRAPPERS = {"_Ux86_64_setcontext"}  # by name, since libunwind need not be installed
 
 
 def installed(library: str) -> str:
@@ -39,9 +40,9 @@ def unclassified(table: str, libgomp: str) -> list[str]:
 
 
 def misexported(table: str) -> list[str]:
-    """Besides the table's, libulmt may export only its own API, and wrappers of functions of the C and C++ runtimes."""
+    """Besides the table's, libulmt may export only its own API, and wrappers of the C and C++ runtimes and libunwind."""
     ours, wanted = exports(os.environ["TEST_LIBRARY"]), entries(table, "OWNED|WRAPPED")
-    wrappable = {name for library in SYSTEM_LIBRARIES for name, _ in exports(installed(library))}
+    wrappable = {name for library in SYSTEM_LIBRARIES for name, _ in exports(installed(library))} | LIBUNWIND_WRAPPERS
     extra = {s for s in ours - wanted if not s[0].startswith(OWN_PREFIXES) and s[0] not in wrappable}
     return complaints("not exported", wanted - ours) + complaints("exported by mistake", extra)
 
