@@ -40,7 +40,7 @@ def unclassified(table: str, libgomp: str) -> list[str]:
 
 
 def misexported(table: str) -> list[str]:
-    """Besides the table's, libulmt may export only its own API, and wrappers of the C and C++ runtimes and libunwind."""
+    """Besides the table's, libulmt may export only its API, and wrappers of the C and C++ runtimes and libunwind."""
     ours, wanted = exports(os.environ["TEST_LIBRARY"]), entries(table, "OWNED|WRAPPED")
     wrappable = {name for library in SYSTEM_LIBRARIES for name, _ in exports(installed(library))} | LIBUNWIND_WRAPPERS
     extra = {s for s in ours - wanted if not s[0].startswith(OWN_PREFIXES) and s[0] not in wrappable}
