@@ -101,7 +101,7 @@ static bool await_file(int file, short event, int flags)
     if (!blocking_would_strand() || flags & (MSG_DONTWAIT | MSG_OOB | MSG_ERRQUEUE) || !file_would_wait(file, event))
         return true;
     for (struct slices slices = {.deadline = NEVER}; next_slice(&slices);) {
-        long result = QUIETLY(file_poll(file, event, slices.length));
+        long result = BRIEFLY(file_poll(file, event, slices.length));
         if (result && (result != -EINTR || program_wants_interruptions()))
             return result != -EINTR;
     }
@@ -186,7 +186,7 @@ static ssize_t send_by_parts(int file, const struct msghdr *message, int flags)
     if (!await_file(file, POLLOUT, flags))
         return libc_fail(EINTR);
     int old_error = libc_errno();
-    ssize_t done = QUIETLY(REAL(sendmsg)(file, message, flags | MSG_DONTWAIT));
+    ssize_t done = BRIEFLY(REAL(sendmsg)(file, message, flags | MSG_DONTWAIT));
     if (done >= 0)
         return put_rest(file, message->msg_iov, message->msg_iovlen, (size_t)done, &(int){MSG_NOSIGNAL});
     if (libc_errno() != EAGAIN)

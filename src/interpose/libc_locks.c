@@ -77,7 +77,7 @@ static bool spin_knows_owner(const volatile void *lock)
         for (struct slices slices_ = {.deadline = (due), .reason = BLOCKED_FOR_A_WHILE};                               \
              taken_ == EBUSY && next_slice(&slices_);) {                                                               \
             prepare_to_lock(); /* it may have come back from the slice as a guest */                                   \
-            taken_ = IS_HELD_NEARBY(lock) ? EBUSY : QUIETLY(REAL(clock_lock)(lock, CLOCK_MONOTONIC, &slices_.end));    \
+            taken_ = IS_HELD_NEARBY(lock) ? EBUSY : BRIEFLY(REAL(clock_lock)(lock, CLOCK_MONOTONIC, &slices_.end));    \
             taken_ = taken_ == ETIMEDOUT ? EBUSY : taken_;                                                             \
         }                                                                                                              \
         taken_ == EINVAL ? EBUSY : taken_; /* some kinds of mutex refuse the clock */                                  \

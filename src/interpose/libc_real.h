@@ -11,6 +11,8 @@
 #define WRAPPER EXPORTED NEVER_INLINE
 
 void *libc_find(_Atomic(void *) *slot, const char *name);
+// Keeps errno.
+void begin_blocking_call(bool is_brief);
 
 // The function that our wrapper hides.
 #define REAL(name)                                                                                                     \
@@ -31,10 +33,12 @@ ALWAYS_INLINE bool is_library_code(const char *address)
 // Whether the call comes from a thread of a team, and not from the library itself.
 #define IS_WATCHED() (THREAD_LOCAL_READ(preempt_target) && !is_library_code(CALLER))
 
-// Evaluates a blocking call where none of our signals can reach it.
-#define QUIETLY(call)                                                                                                  \
+// Evaluates a blocking call where none of our signals can reach it. The second is for one that soon times out.
+#define QUIETLY(call) WITHOUT_SIGNALS(call, false)
+#define BRIEFLY(call) WITHOUT_SIGNALS(call, true)
+#define WITHOUT_SIGNALS(call, is_brief)                                                                                \
     __extension__({                                                                                                    \
-        preempt_blocking_begin();                                                                                      \
+        begin_blocking_call(is_brief);                                                                                 \
         __typeof__(call) result_ = (call);                                                                             \
         preempt_blocking_end();                                                                                        \
         result_;                                                                                                       \

@@ -19,7 +19,7 @@ static int sleep_until(uint64_t deadline)
     if (!is_unannounced_child() && blocking_suspend_until(deadline))
         return 0;
     for (struct slices slices = {.deadline = deadline, .reason = BLOCKED_FOR_A_WHILE}; next_slice(&slices);) {
-        int error = QUIETLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &slices.end, NULL));
+        int error = BRIEFLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &slices.end, NULL));
         if (error)
             return error;
     }
@@ -101,7 +101,7 @@ static int wait_by_poll(struct pollfd *files, nfds_t count, const struct timespe
         return sleep_for(length, NULL);
     struct timeout timeout = timeout_of(length);
     while (next_slice(&timeout.slices)) {
-        int result = QUIETLY(REAL(ppoll)(files, count, &timeout.slices.length, mask));
+        int result = BRIEFLY(REAL(ppoll)(files, count, &timeout.slices.length, mask));
         if (result)
             return result;
     }
@@ -128,7 +128,7 @@ static int select_one_slice(int count, fd_set *sets[3], const struct timespec *l
     size_t size = align_up((size_t)count, NFDBITS) / 8;
     for (int i = 0; i < 3; i++)
         used[i] = sets[i] ? memcpy(&copies[i], sets[i], size) : NULL;
-    int result = QUIETLY(REAL(pselect)(count, used[0], used[1], used[2], length, mask));
+    int result = BRIEFLY(REAL(pselect)(count, used[0], used[1], used[2], length, mask));
     for (int i = 0; i < 3 && result > 0; i++)
         if (sets[i])
             memcpy(sets[i], used[i], size);
@@ -167,7 +167,7 @@ static int wait_by_epoll(int set, struct epoll_event *events, int most, int mill
 {
     struct slices slices = {.deadline = milliseconds < 0 ? NEVER : clock_now() + (uint64_t)milliseconds * MILLISECOND};
     while (next_slice(&slices)) {
-        int result = QUIETLY(REAL(epoll_pwait)(set, events, most, (int)(slices.length.tv_nsec / MILLISECOND), mask));
+        int result = BRIEFLY(REAL(epoll_pwait)(set, events, most, (int)(slices.length.tv_nsec / MILLISECOND), mask));
         if (result)
             return result;
     }

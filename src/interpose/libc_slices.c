@@ -15,6 +15,16 @@ bool is_unannounced_child(void)
     return self && self->thread.id != system_call(SYS_gettid, 0, 0, 0, 0);
 }
 
+void begin_blocking_call(bool is_brief)
+{
+    if (unlikely(blocking_needs_watcher(is_brief)) && !is_unannounced_child() && !preempt_caller_is_in_handler()) {
+        int error = libc_errno();
+        blocking_start_watcher();
+        libc_fail(error);
+    }
+    preempt_blocking_begin();
+}
+
 bool may_offer_thread(void)
 {
     return blocking_would_strand() && !is_unannounced_child() && preempt_waiter_refusal() == NO_REFUSAL;
@@ -41,7 +51,7 @@ bool next_slice(struct slices *slices)
 
 bool sleep_through_slice(const struct slices *slices)
 {
-    return QUIETLY(system_call(SYS_nanosleep, (long)&slices->length, 0, 0, 0)) != -EINTR ||
+    return BRIEFLY(system_call(SYS_nanosleep, (long)&slices->length, 0, 0, 0)) != -EINTR ||
            !program_wants_interruptions();
 }
 

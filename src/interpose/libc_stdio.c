@@ -37,7 +37,7 @@ static void await_input(FILE *stream)
         return;
     // Another reader of the stream may fill its buffer meanwhile.
     for (struct slices slices = {.deadline = NEVER}; next_slice(&slices) && would_begin_by_reading(stream);)
-        if (QUIETLY(file_poll(file, POLLIN, slices.length)) > 0)
+        if (BRIEFLY(file_poll(file, POLLIN, slices.length)) > 0)
             return;
 }
 

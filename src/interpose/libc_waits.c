@@ -39,7 +39,7 @@ static unsigned flags_of(const pthread_cond_t *condition)
 static int wait_one_slice(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
 {
     struct timespec end = clock_timespec(earlier_of(clock_now() + BLOCKING_SLICE_MS * MILLISECOND, deadline));
-    int result = QUIETLY(REAL(pthread_cond_clockwait)(condition, mutex, CLOCK_MONOTONIC, &end));
+    int result = BRIEFLY(REAL(pthread_cond_clockwait)(condition, mutex, CLOCK_MONOTONIC, &end));
     if (result != ETIMEDOUT || !time_until(deadline))
         return result;
     if (blocking_would_strand()) {
@@ -99,7 +99,7 @@ static int wait_for_semaphore(sem_t *semaphore, clockid_t clock, const struct ti
 {
     int old_error = libc_errno();
     for (struct slices slices = {.deadline = deadline_at(clock, time)}; next_slice(&slices);) {
-        if (QUIETLY(REAL(sem_clockwait)(semaphore, CLOCK_MONOTONIC, &slices.end)) == 0)
+        if (BRIEFLY(REAL(sem_clockwait)(semaphore, CLOCK_MONOTONIC, &slices.end)) == 0)
             return libc_fail(old_error), 0;
         int error = libc_errno();
         if (error != ETIMEDOUT && (error != EINTR || time || program_wants_interruptions()))
@@ -112,7 +112,7 @@ static int wait_for_semaphore(sem_t *semaphore, clockid_t clock, const struct ti
 static int join(pthread_t thread, void **value)
 {
     for (struct slices slices = {.deadline = NEVER}; next_slice(&slices);) {
-        int result = QUIETLY(pthread_clockjoin_np(thread, value, CLOCK_MONOTONIC, &slices.end));
+        int result = BRIEFLY(pthread_clockjoin_np(thread, value, CLOCK_MONOTONIC, &slices.end));
         if (result != ETIMEDOUT)
             return result;
     }
@@ -160,7 +160,7 @@ static long wait_one_futex_slice(const long *arguments, long bits, uint64_t dead
     uint64_t end = blocking_would_strand() ? clock_now() + BLOCKING_SLICE_MS * MILLISECOND : NEVER;
     struct timespec until = clock_timespec(earlier_of(end, deadline));
     long operation = FUTEX_WAIT_BITSET | (arguments[1] & FUTEX_PRIVATE_FLAG);
-    long outcome = QUIETLY(system_call6(SYS_futex, arguments[0], operation, arguments[2], (long)&until, 0, bits));
+    long outcome = BRIEFLY(system_call6(SYS_futex, arguments[0], operation, arguments[2], (long)&until, 0, bits));
     if (outcome == -ETIMEDOUT)
         blocking_offer_thread(BLOCKED_FOR_NEWS);
     return outcome;

@@ -9,6 +9,7 @@
 #include "base/system.h"
 #include "ctx/fiber.h"
 #include "preempt/code.h"
+#include "preempt/object_map.h"
 #include "preempt/overflow.h"
 #include "preempt/return_hook.h"
 #include "preempt/safe_point.h"
@@ -144,6 +145,16 @@ static void call_hook_from_handler(ucontext_t *context, bool in_tls_code)
     exchange_errno(saved_errno);
 }
 
+static void seek_relief(const ucontext_t *context)
+{
+    if (!hooks.needs_relief() || !safe_point_may_start_thread(context) || !fork_gate_enter())
+        return;
+    int saved_errno = exchange_errno(0);
+    hooks.start_relief();
+    exchange_errno(saved_errno);
+    fork_gate_leave();
+}
+
 static void serve(struct target *self, ucontext_t *context)
 {
     sources_join(self);
@@ -157,6 +168,7 @@ static void serve(struct target *self, ucontext_t *context)
         count_refusal(self, refusal);
         if (refusal == REFUSAL_UNKNOWN_FRAME)
             explain_unknown_frame(self, context);
+        seek_relief(context);
         plan_retry(self, context);
     }
     keep_ticking(self, has_use_for_ticks(self) || is_due);
@@ -323,6 +335,13 @@ void preempt_heartbeat(bool on)
     target_set_heartbeat(self, on);
     target_open(self);
     sources_mend();
+}
+
+bool preempt_can_relieve(void)
+{
+    const struct target *self = this_target();
+    const struct source *source = self ? load_relaxed(&self->source) : NULL;
+    return source && source->disturbs_system_calls && !load_relaxed(&self->is_deaf) && !objects_include_allocator();
 }
 
 void preempt_take_deferred(void)

@@ -17,7 +17,7 @@ static struct object objects[MOST_OBJECTS];
 static atomic_size_t object_count;
 static unsigned long long known_loads, known_unloads;
 static _Atomic(const struct object *) tls_users[TLS_UNSEEN + 1], libc;
-static atomic_bool bypasses_wrappers, has_libunwind;
+static atomic_bool bypasses_wrappers, has_libunwind, has_allocator;
 static bool misses_tls_calls;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
@@ -148,6 +148,8 @@ static void add_object(const struct dl_phdr_info *info)
         libc = object;
     if (dynamic_defines(object->dynamic, "_ULx86_64_step") || dynamic_defines(object->dynamic, "unw_step")) // LLVM's
         has_libunwind = true;
+    if (object != libc && object->kind != OBJECT_UNWINDER && dynamic_defines(object->dynamic, "malloc"))
+        has_allocator = true;
     store_release(&object->end, end);
 }
 
@@ -277,6 +279,11 @@ bool objects_bypass_wrappers(void)
 bool objects_include_libunwind(void)
 {
     return has_libunwind;
+}
+
+bool objects_include_allocator(void)
+{
+    return has_allocator;
 }
 
 const struct object *object_libc(void)

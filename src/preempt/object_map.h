@@ -26,7 +26,8 @@ const struct object *object_at(uintptr_t address, struct object *spare);
 const struct object *object_with_tls(enum tls_use use);
 // libc comes before us in the lookup order, so our wrappers see nothing.
 bool objects_bypass_wrappers(void);
-// Now, or at any earlier refresh.
+// Now, or at any earlier refresh. The allocator is one other than libc's.
 bool objects_include_libunwind(void);
+bool objects_include_allocator(void);
 // Null until the first refresh.
 const struct object *object_libc(void);

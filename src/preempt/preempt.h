@@ -30,6 +30,10 @@ struct preempt_hooks {
     bool (*tolerates_tls)(void);
     // The body of the running task, if only its frames keep an urgent one waiting; else null. It only reads.
     const void *(*outranked_body)(void);
+    // Whether refusals have gone on for so long that only another thread can help. It only reads.
+    bool (*needs_relief)(void);
+    // Starts that thread. The handler calls it where pthread_create is safe, though a switch is not.
+    void (*start_relief)(void);
 };
 
 // Once, at the first OpenMP call. Starts nothing.
@@ -58,6 +62,9 @@ void preempt_alarm(uint64_t deadline);
 void preempt_alarm_from_hook(uint64_t deadline);
 // While on, interrupts the calling thread about every 10 ms of its running time.
 void preempt_heartbeat(bool on);
+// Whether the calling thread will be able to start a thread when it is held up. It will not if no signal reaches it in
+// a system call, or if it may be inside an allocator that we do not know.
+bool preempt_can_relieve(void);
 
 // From inside the library: whether the frames of the program's code that called it allow a switch. About 1 µs.
 enum refusal preempt_caller_refusal(void);

@@ -172,9 +172,8 @@ static bool returns_from_signal(const struct frame *frame, struct code code)
     return code.kind == OBJECT_SYSTEM && memcmp((const void *)frame->address, restorer, sizeof restorer) == 0;
 }
 
-NEVER_INLINE bool preempt_caller_is_in_handler(void)
+static bool is_in_handler(struct frame frame)
 {
-    struct frame frame = calling_frame(__builtin_frame_address(0));
     while (!calls_a_body(&frame)) {
         struct code code = code_of(&frame);
         if (step_to_caller(&frame, code))
@@ -185,4 +184,34 @@ NEVER_INLINE bool preempt_caller_is_in_handler(void)
         return alternate.ss_flags & SS_ONSTACK || returns_from_signal(&frame, code);
     }
     return false;
+}
+
+NEVER_INLINE bool preempt_caller_is_in_handler(void)
+{
+    return is_in_handler(calling_frame(__builtin_frame_address(0)));
+}
+
+// Linux has wound the thread back to the instruction, to make the call again after the handler.
+static bool waits_in_kernel(const ucontext_t *interrupted)
+{
+    static const greg_t waits[] = {SYS_read,  SYS_write,  SYS_readv,    SYS_writev,  SYS_openat, SYS_futex,
+                                   SYS_wait4, SYS_waitid, SYS_recvfrom, SYS_recvmsg, SYS_accept, SYS_fcntl};
+    const greg_t *registers = interrupted->uc_mcontext.gregs;
+    if (memcmp((const void *)registers[REG_RIP], "\x0f\x05", 2) != 0)
+        return false;
+    for (size_t index = 0; index < COUNT_OF(waits); index++)
+        if (registers[REG_RAX] == waits[index])
+            return true;
+    return false;
+}
+
+// pthread_create takes locks of the allocator and the loader. libc does not wait under those, except to fork.
+bool safe_point_may_start_thread(const ucontext_t *interrupted)
+{
+    struct frame frame = interrupted_frame(interrupted);
+    struct object spare;
+    enum object_kind kind = code_of(&frame).kind;
+    if (kind == OBJECT_OWN || kind == OBJECT_UNWINDER || objects_include_allocator())
+        return false;
+    return (object_at(frame.address, &spare) != object_libc() || waits_in_kernel(interrupted)) && !is_in_handler(frame);
 }

@@ -21,3 +21,7 @@ enum blocked_for {
 // allow. Only a member of a nested team may return on another thread. A mutex that a condition wait has released must
 // not count as held.
 void blocking_offer_thread(enum blocked_for reason);
+
+// Whether a call may hold up members of nested teams, with no thread to free them. A brief one does if it is repeated.
+bool blocking_needs_watcher(bool is_brief);
+void blocking_start_watcher(void);

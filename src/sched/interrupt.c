@@ -5,6 +5,7 @@
 #include "sched/dispatch.h"
 #include "sched/kin.h"
 #include "sched/nested.h"
+#include "sched/nested_balance.h"
 #include "sched/outranked.h"
 #include "sched/rescue.h"
 #include "sched/section.h"
@@ -129,4 +130,5 @@ static void at_safe_point(bool in_tls_code)
     member_serve_interrupt(member);
 }
 
-const struct preempt_hooks interrupt_hooks = {is_wanted, at_safe_point, tolerates_tls, outranked_body};
+const struct preempt_hooks interrupt_hooks = {is_wanted,      at_safe_point,   tolerates_tls,
+                                              outranked_body, watch_is_needed, watch_begin};

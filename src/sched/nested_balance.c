@@ -205,7 +205,7 @@ void balance_launch(struct host *own, struct team *team, unsigned size)
     atomic_fetch_add(&own->duties, kept_count + 1);
     host_keep_ticking(own);
     balance_wake(team->nest.root, kept_count < WAKE_FAN ? kept_count : WAKE_FAN);
-    watch_begin();
+    watch_prepare();
 }
 
 // The best of the ready lodgers that can move; it no longer belongs to the host.

@@ -51,7 +51,11 @@ void helpers_after_fork(void);
 // nested_watch.c
 
 void watch_add_host(struct host *host);
-// Starts the watcher unless it runs. For an opener that has added its duty.
+// For an opener that has added its duty.
+void watch_prepare(void);
+// Whether no watcher runs, and the calling thread has long kept ready strands waiting. It only reads.
+bool watch_is_needed(void);
+// Starts the watcher unless it runs. For a host with duties.
 void watch_begin(void);
 void watch_dismiss(void);
 void watch_after_fork(void);

@@ -38,7 +38,9 @@ static void tick(struct host *host, uint64_t now)
     unsigned beat = load_relaxed(&host->beat);
     host->next_tick = now + SLICE;
     host->is_out_of_turn = false;
-    host->tick_is_due |= beat == host->beat_at_tick || load_relaxed(&host->next_deadline) <= now;
+    bool has_no_news = beat == host->beat_at_tick, is_sleeper_due = load_relaxed(&host->next_deadline) <= now;
+    host->tick_is_due |= has_no_news || is_sleeper_due;
+    host->stalled_ticks = has_no_news && (is_sleeper_due || load_relaxed(&host->ready)) ? host->stalled_ticks + 1 : 0;
     unsigned ticks = load_relaxed(&host->ticks) + 1;
     store_relaxed(&host->ticks, ticks);
     host->rescue_is_due |= ticks % TICKS_PER_RESCUE == 0;
@@ -78,8 +80,11 @@ static bool overcome_holds(struct host *host, bool is_at_tick)
     host->refused_ticks += is_at_tick;
     if (host->refused_ticks >= (holds_only_openmp_locks ? 2 : TICKS_BEFORE_SLICING_ANYWAY))
         return true;
-    if (is_at_tick && host->refused_ticks % TICKS_BEFORE_MOVING_OTHERS == 0)
+    if (is_at_tick && host->refused_ticks % TICKS_BEFORE_MOVING_OTHERS == 0) {
         balance_evict(host);
+        if (host_has_ready(host))
+            watch_begin(); // which moves more kinds
+    }
     preempt_defer();
     return false;
 }

@@ -89,7 +89,8 @@ struct host {
     bool tick_is_due, rescue_is_due;
     int present_place;
     unsigned refused_ticks, beat_at_tick, spins_since_look;
-    atomic_uint ticks; // which the watcher reads
+    unsigned stalled_ticks; // in a row, at which a strand was due and none had had a turn
+    atomic_uint ticks;      // which the watcher reads
     uint64_t next_tick, spins_left;
 
     OWN_CACHE_LINE struct spinlock lock;

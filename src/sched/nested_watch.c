@@ -1,13 +1,14 @@
-// The watcher: one thread that lasts as long as there are nested regions, and frees the strands that are ready on a
-// host which cannot be made to switch. Its current strand may be waiting for them inside libc or in code that we cannot
-// leave. (Turned down: doing this in that host's signal handler, which may not start a thread from inside libc, and
-// gets no signal during a wrapped call.)
+// The watcher: one thread that frees the strands that are ready on a host which cannot be made to switch. Its current
+// strand may be waiting for them inside libc or in code that we cannot leave. Most programs never need it, so a host
+// starts it: from its handler when ticks have long been refused, or before a wrapped call, during which it gets none.
+// (Turned down: freeing them in that handler, which may have interrupted the holder of the host's lock.)
 #include "base/fork_gate.h"
 #include "base/futex.h"
 #include "base/message.h"
 #include "base/options.h"
 #include "preempt/preempt.h"
 #include "preempt/signals.h"
+#include "sched/blocking.h"
 #include "sched/nested.h"
 #include "sched/nested_balance.h"
 #include "sched/worker.h"
@@ -25,10 +26,14 @@ enum {
     MORE_LOOKS_WITHOUT_EVIDENCE = 80,
     IDLE_LOOKS_BEFORE_ENDING = 40,
 };
+enum { TICKS_BEFORE_WATCHING = 25 };
 
 static _Atomic(struct host *) hosts;
 static OWN_CACHE_LINE atomic_bool is_watching;
 static atomic_uint is_dismissed;
+// Of the first opener, for new threads to inherit. A host that is held up may have another, as it does inside `system`.
+static _Atomic uint64_t programs_mask;
+static atomic_bool knows_mask;
 
 void watch_add_host(struct host *host)
 {
@@ -93,14 +98,14 @@ static void wake_overdue_sleepers(struct host *host)
     host_wake(host);
 }
 
-static void look_at(struct host *host, uint64_t programs_mask)
+static void look_at(struct host *host)
 {
     wake_overdue_sleepers(host);
     unsigned looks = load_relaxed(&host->ready) ? count_look(host) : 0;
     if (!is_held_up(host, looks, LOOKS_BEFORE_EVICTING))
         return;
     bool is_last_resort = is_held_up(host, looks, LOOKS_BEFORE_LAST_RESORT);
-    uint64_t mask = signals_change_mask(SIG_SETMASK, programs_mask); // for the new threads to inherit
+    uint64_t mask = signals_change_mask(SIG_SETMASK, programs_mask);
     // One that gets no thread comes back, so count them.
     for (int left = load_relaxed(&host->ready); left > 0 && evict_lodger(host);)
         left--;
@@ -113,13 +118,13 @@ static void look_at(struct host *host, uint64_t programs_mask)
 }
 
 // The child of a fork must not find a host's lock taken.
-static void look_at_all(uint64_t programs_mask)
+static void look_at_all(void)
 {
     if (!fork_gate_enter())
         return;
     for (struct host *host = atomic_load(&hosts); host; host = host->next_watched)
         if (load_relaxed(&host->duties))
-            look_at(host, programs_mask);
+            look_at(host);
     fork_gate_leave();
 }
 
@@ -139,16 +144,16 @@ static bool try_to_stop(void)
     return !some_region_is_open() || atomic_exchange(&is_watching, true);
 }
 
-static void *watch(void *programs_mask)
+static void *watch(void *unused)
 {
     do {
         for (unsigned idle = 0; idle < IDLE_LOOKS_BEFORE_ENDING && !atomic_exchange(&is_dismissed, false);) {
             futex_wait(&is_dismissed, false, clock_now() + PERIOD);
-            look_at_all((uintptr_t)programs_mask);
+            look_at_all();
             idle = some_region_is_open() ? 0 : idle + 1;
         }
     } while (!try_to_stop());
-    return NULL;
+    return unused;
 }
 
 // If the thread cannot be started, that is said and not tried again.
@@ -158,8 +163,37 @@ void watch_begin(void)
         return;
     atomic_store(&is_dismissed, false);
     uint64_t mask = signals_change_mask(SIG_BLOCK, ~SIGNALS_OF_LIBC); // it must take none of the program's
-    helper_start_thread(watch, (void *)(uintptr_t)mask);
+    helper_start_thread(watch, NULL);
     signals_change_mask(SIG_SETMASK, mask);
+}
+
+void watch_prepare(void)
+{
+    if (unlikely(!load_acquire(&knows_mask))) {
+        programs_mask = signals_change_mask(SIG_BLOCK, 0);
+        store_release(&knows_mask, true); // to openers that go on to start the watcher
+    }
+    if (unlikely(!preempt_can_relieve()))
+        watch_begin();
+}
+
+bool watch_is_needed(void)
+{
+    const struct host *host = this_host();
+    return host && host->stalled_ticks >= TICKS_BEFORE_WATCHING && load_relaxed(&host->duties) &&
+           !atomic_load(&is_watching);
+}
+
+bool blocking_needs_watcher(bool is_brief)
+{
+    const struct member *member = this_member();
+    return member && unlikely(load_relaxed(&member->worker->host->duties)) && !member->is_forked &&
+           (is_brief ? watch_is_needed() : !atomic_load(&is_watching)) && preempt_can_relieve();
+}
+
+void blocking_start_watcher(void)
+{
+    watch_begin();
 }
 
 void watch_dismiss(void)

@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "sched/scenario.h"
 #include "thread_id.h"
 
 enum { INNER = 6, ROUNDS = 50, MOST_THREADS = 4096 };
@@ -45,6 +45,11 @@ static void round_of_regions(void)
     }
 }
 
+static bool has_module(void)
+{
+    return access("/dev/ulmt", R_OK | W_OK) == 0;
+}
+
 static void check_threads(void)
 {
     int cores = omp_get_num_procs(), outer = omp_get_max_threads();
@@ -52,6 +57,8 @@ static void check_threads(void)
     for (int round = 0; round < ROUNDS || (cores > 1 && seen_count < 2); round++)
         round_of_regions();
     CHECK(seen_count <= (cores > outer ? cores : outer));
+    /* With another allocator than libc's, or the kernel module, a watcher runs beside them. */
+    CHECK(process_status("Threads:") <= (cores > outer ? cores : outer) + (freed_memory_is_kept() || has_module()));
 }
 
 /* After many brief regions the outer threads no longer wait to help, until a region proves long. */
