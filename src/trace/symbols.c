@@ -4,7 +4,6 @@
 #include "trace/text.h"
 #include "trace/trace.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -97,17 +96,14 @@ static const char *search_image(struct image image, uintptr_t *offset)
     return name;
 }
 
+// Not found by dlsym, which would wait for ever in a region that a constructor runs inside dlopen.
+EXPORTED char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status) __attribute__((weak));
+
 // Returns allocated text, or NULL.
 static char *demangle(const char *name)
 {
-    if (strncmp(name, "_Z", 2) != 0)
-        return NULL;
-    char *(*demangler)(const char *, char *, size_t *, int *) = dlsym(RTLD_DEFAULT, "__cxa_demangle");
     int status;
-    if (demangler)
-        return demangler(name, NULL, NULL, &status);
-    (void)dlerror(); // our failure is not the program's to find
-    return NULL;
+    return __cxa_demangle && strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
 }
 
 const char *place_name(const struct place *place, char *buffer, size_t size)

@@ -37,6 +37,9 @@ ulmt_test(abi.dlclose PROGRAM abi_host ARGS ${plugin} close ${plugin} close STAT
 ulmt_test(abi.constructor PROGRAM abi_host ARGS $<TARGET_FILE:abi_eager_plugin> STATS "tasks==200")
 ulmt_test(abi.constructor_thread PROGRAM abi_host ARGS $<TARGET_FILE:abi_threaded_plugin> STATS "tasks==200")
 ulmt_test(abi.late_constructor PROGRAM abi_host ARGS ${plugin} $<TARGET_FILE:abi_eager_plugin> STATS "tasks==400")
+ulmt_program(abi_explaining_plugin MODULE SOURCES explaining_plugin.c constructor.c)
+ulmt_test(abi.constructor_explains PROGRAM abi_host ARGS $<TARGET_FILE:abi_explaining_plugin>
+          STDERR "an urgent task waits for .*refuse")
 
 # A plug-in with a renamed libgomp of its own, alone and beside the system's.
 execute_process(COMMAND ${ULMT_GCC} -print-file-name=libgomp.so OUTPUT_VARIABLE libgomp OUTPUT_STRIP_TRAILING_WHITESPACE)
