@@ -168,6 +168,8 @@ static void serve(struct target *self, ucontext_t *context)
         count_refusal(self, refusal);
         if (refusal == REFUSAL_UNKNOWN_FRAME)
             explain_unknown_frame(self, context);
+        if (self->retry_delay)
+            hooks.pass_on();
         seek_relief(context);
         plan_retry(self, context);
     }
@@ -295,6 +297,12 @@ void preempt_mask_changed(void)
     this_target()->is_deaf = signals_review_mask();
 }
 
+void preempt_request_from_hook(struct target *target)
+{
+    if (!atomic_exchange(&target->is_requested, true) && !target->is_ticking)
+        target_kick(target);
+}
+
 void preempt_request(struct target *target)
 {
     if (!preempt_arm())
@@ -303,8 +311,7 @@ void preempt_request(struct target *target)
         SAY_ONCE("the program blocks signal %d in a thread of a team, whose tasks are therefore not preempted; "
                  "choose another with ULMT_SIGNAL",
                  options.signal);
-    if (!atomic_exchange(&target->is_requested, true) && !target->is_ticking)
-        target_kick(target);
+    preempt_request_from_hook(target);
     code_refresh_now_and_then(); // the target may be in an object that it has just loaded
     sources_mend();
 }

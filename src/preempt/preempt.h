@@ -30,6 +30,8 @@ struct preempt_hooks {
     bool (*tolerates_tls)(void);
     // The body of the running task, if only its frames keep an urgent one waiting; else null. It only reads.
     const void *(*outranked_body)(void);
+    // An interrupt has been refused twice running, so another thread may do better. It takes no lock.
+    void (*pass_on)(void);
     // Whether refusals have gone on for so long that only another thread can help. It only reads.
     bool (*needs_relief)(void);
     // Starts that thread. The handler calls it where pthread_create is safe, though a switch is not.
@@ -51,9 +53,10 @@ void preempt_objects_changed(void);
 struct target *preempt_attach(struct recorder *recorder);
 void preempt_detach(struct target *target);
 
-// The next three arm preemption if need be, and do nothing if it is off.
+// Outside a hook, requests, alarms and heartbeats arm preemption if need be, and do nothing if it is off.
 // From any thread. The target's hooks run soon after the call; a thread in a blocking call is left alone until it ends.
 void preempt_request(struct target *target);
+void preempt_request_from_hook(struct target *target);
 // Whether the target is in such a call just now.
 bool preempt_is_blocking(const struct target *target);
 // Interrupts the calling thread at the deadline, or at an earlier one that is still set.

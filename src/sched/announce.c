@@ -180,7 +180,7 @@ void announce_task(struct team *team, struct member *member, struct task *task)
         idle_wake_one(team, member ? member->number : 0);
 }
 
-static bool is_interruptible_for(struct member *member, int urgency)
+bool member_is_interruptible_for(struct member *member, int urgency)
 {
     return atomic_load(&member->runs) < urgency && load_acquire(&member->refuses) == NO_REFUSAL;
 }
@@ -189,7 +189,7 @@ void announce_context(struct member *member, struct arrival arrival)
 {
     if (atomic_load(&member->is_idle))
         idle_wake(member);
-    else if (arrival.urgency > 0 && is_interruptible_for(member, arrival.urgency))
+    else if (arrival.urgency > 0 && member_is_interruptible_for(member, arrival.urgency))
         interrupt(member, 0);
     else if (arrival.is_migratable && atomic_load(&member->team->sleepers) > 0)
         idle_wake_one(member->team, member->number);
@@ -202,7 +202,7 @@ void announce_loan(struct member *lender, int urgency)
         if (!atomic_load(&member->ready.count))
             continue;
         member_note(member, ATTEND_LOANS);
-        if (member != lender && is_interruptible_for(member, urgency))
+        if (member != lender && member_is_interruptible_for(member, urgency))
             interrupt(member, 0);
     }
 }
@@ -212,7 +212,7 @@ static void interrupt_below(struct team *team, const struct member *except, int 
     for (unsigned number = 0; urgency && number < load_relaxed(&team->size); number++) {
         struct member *other = team->members[number];
         // Those that are idle find it themselves.
-        if (other != except && !atomic_load(&other->is_idle) && is_interruptible_for(other, urgency))
+        if (other != except && !atomic_load(&other->is_idle) && member_is_interruptible_for(other, urgency))
             interrupt(other, 0);
     }
 }

@@ -28,6 +28,8 @@ void announce_context(struct member *member, struct arrival arrival);
 void announce_loan(struct member *lender, int urgency);
 // The member cannot take the urgent work that it was interrupted for.
 void announce_to_others(struct member *member);
+// By what it has published: it runs something less urgent, and nothing binds that.
+bool member_is_interruptible_for(struct member *member, int urgency);
 
 // For a member that has looked for work: what it was chosen for may still be queued.
 static inline void pass_request_on(struct member *member)

@@ -130,5 +130,5 @@ static void at_safe_point(bool in_tls_code)
     member_serve_interrupt(member);
 }
 
-const struct preempt_hooks interrupt_hooks = {is_wanted,      at_safe_point,   tolerates_tls,
-                                              outranked_body, watch_is_needed, watch_begin};
+const struct preempt_hooks interrupt_hooks = {is_wanted,         at_safe_point,   tolerates_tls, outranked_body,
+                                              outranked_pass_on, watch_is_needed, watch_begin};

@@ -17,7 +17,7 @@ sched_test(order team_wide FEATURE THREADS 1 2 8 64)
 ulmt_test(sched.team_wide_to_int_max PROGRAM sched_order ARGS team_wide FEATURE THREADS 1 8
           ENV OMP_MAX_TASK_PRIORITY=2147483647)
 foreach(scenario hot_before_cold last_preempted_first yield_behind_own_priority yielders_take_turns
-                 yielder_lets_lower_run least_urgent_is_preempted)
+                 yielder_lets_lower_run least_urgent_is_preempted refused_request_is_passed_on)
     sched_test(order ${scenario} FEATURE)
 endforeach()
 sched_test(order untied_tasks_migrate FEATURE STATS "migrations>0")

@@ -250,6 +250,35 @@ static void least_urgent_is_preempted(void)
     direct(2, interrupt_two_levels);
 }
 
+static int compare_once_released(const void *a, const void *b)
+{
+    started++;
+    spin_until(&released, 1);
+    return a < b;
+}
+
+// The least urgent task, which is asked first, is in a callback from libc.
+static void interrupt_beside_callback(void)
+{
+#pragma omp task
+    qsort((int[2]){0}, 2, sizeof(int), compare_once_released);
+    doze_until(&started, 1);
+#pragma omp task priority(1)
+    {
+        started++;
+        spin_until(&released, 1);
+    }
+    doze_until(&started, 2);
+#pragma omp task priority(2)
+    released = 1;
+    doze_until(&released, 1);
+}
+
+static void refused_request_is_passed_on(void)
+{
+    direct(2, interrupt_beside_callback);
+}
+
 static void offer_equal_and_lower(void)
 {
 #pragma omp task priority(2)
@@ -283,6 +312,7 @@ int main(int argc, char **argv)
         SCENARIO(tied_tasks_stay),
         SCENARIO(untied_tasks_migrate),
         SCENARIO(least_urgent_is_preempted),
+        SCENARIO(refused_request_is_passed_on),
         SCENARIO(equals_do_not_preempt),
     };
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
