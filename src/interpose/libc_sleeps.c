@@ -16,7 +16,7 @@ int __ppoll_chk(struct pollfd *files, nfds_t count, const struct timespec *lengt
 // Returns 0 or an error number.
 static int sleep_until(uint64_t deadline)
 {
-    if (!is_unannounced_child() && blocking_suspend_until(deadline))
+    if (!preempt_is_in_unannounced_child() && blocking_suspend_until(deadline))
         return 0;
     for (struct slices slices = {.deadline = deadline, .reason = BLOCKED_FOR_A_WHILE}; next_slice(&slices);) {
         int error = BRIEFLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &slices.end, NULL));

@@ -1,7 +1,6 @@
 #include "interpose/libc_slices.h"
 
 #include "base/system.h"
-#include "preempt/target.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,15 +8,10 @@
 // Most waits for a lock end sooner than a turn of another context would.
 #define FIRST_SLICE (200 * MICROSECOND)
 
-bool is_unannounced_child(void)
-{
-    const struct target *self = this_target();
-    return self && self->thread.id != system_call(SYS_gettid, 0, 0, 0, 0);
-}
-
 void begin_blocking_call(bool is_brief)
 {
-    if (unlikely(blocking_needs_watcher(is_brief)) && !is_unannounced_child() && !preempt_caller_is_in_handler()) {
+    if (unlikely(blocking_needs_watcher(is_brief)) && !preempt_is_in_unannounced_child() &&
+        !preempt_caller_is_in_handler()) {
         int error = libc_errno();
         blocking_start_watcher();
         libc_fail(error);
@@ -27,7 +21,7 @@ void begin_blocking_call(bool is_brief)
 
 bool may_offer_thread(void)
 {
-    return blocking_would_strand() && !is_unannounced_child() && preempt_waiter_refusal() == NO_REFUSAL;
+    return blocking_would_strand() && !preempt_is_in_unannounced_child() && preempt_waiter_refusal() == NO_REFUSAL;
 }
 
 bool next_slice(struct slices *slices)

@@ -18,8 +18,6 @@ struct slices {
     struct timespec length, end; // of this slice; its end is on CLOCK_MONOTONIC
 };
 
-// Of vfork, _Fork or a raw system call, which run no fork handlers. It must not run its parent's other tasks.
-bool is_unannounced_child(void);
 // Whether there are such contexts, and the caller's frames allow them to run.
 bool may_offer_thread(void);
 // Keeps errno.

@@ -46,6 +46,8 @@ bool preempt_arm(void);
 // Arms, and names the source: "signal", "timer", "kmod", "off" and so on.
 const char *preempt_source_name(void);
 void preempt_after_fork(void);
+// Of vfork, _Fork or a raw system call, which run no fork handlers. It must not run its parent's other tasks.
+bool preempt_is_in_unannounced_child(void);
 // After objects may have come or gone; cheap if none has, and nothing before the start. Any thread, even inside dlopen.
 void preempt_objects_changed(void);
 

@@ -76,6 +76,12 @@ void targets_after_fork(void)
     }
 }
 
+bool preempt_is_in_unannounced_child(void)
+{
+    const struct target *self = this_target();
+    return self && self->thread.id != system_call(SYS_gettid, 0, 0, 0, 0);
+}
+
 void target_kick(struct target *target)
 {
     const struct source *source = target->source;
@@ -169,6 +175,8 @@ void preempt_blocking_begin(void)
     unsigned gate = atomic_fetch_or(&self->gate, GATE_BLOCKING);
     // A signal that is on its way arrives at the latest when a system call returns.
     for (; unlikely(gate >= GATE_SENT); gate = atomic_load(&self->gate)) {
+        if (gate >= GATE_SENDER && preempt_is_in_unannounced_child()) // the sender is in the parent
+            break;
         atomic_fetch_and(&self->gate, ~GATE_SENT);
         system_call(gate >= GATE_SENDER ? SYS_sched_yield : SYS_getpid, 0, 0, 0, 0);
     }
