@@ -176,8 +176,7 @@ def judge(args: argparse.Namespace, scratch: Path) -> tuple[Outcome, list[str]]:
     env = environment(args, scratch)
     if patience := os.environ.get("TEST_WITHOUT_LIBULMT"):
         outcome = run(args.command, env, float(patience), scratch)
-        failed = any(program_faults(outcome, args)) or args.stats
-        return outcome, [] if failed else ["the test passes without libulmt"]
+        return outcome, [] if any(program_faults(outcome, args)) else ["the test passes without libulmt"]
     if args.preload:
         library = os.environ.get("TEST_SUBSTITUTE_LIBRARY", args.preload)
         env["LD_PRELOAD"] = f"{library} {env.get('LD_PRELOAD', '')}".strip()
