@@ -105,6 +105,11 @@ void fork_gate_leave(void)
     leave(INSIDE);
 }
 
+bool fork_gate_is_held_here(void)
+{
+    return depth;
+}
+
 void fork_gate_visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument)
 {
     fork_gate_wait_and_enter();

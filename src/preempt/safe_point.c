@@ -5,6 +5,7 @@
 // code may hold. Wrong unwind information cannot make the walk fault: it reads only between the ends of the stack.
 #include "preempt/safe_point.h"
 
+#include "base/fork_gate.h"
 #include "base/system.h"
 #include "ctx/fiber.h"
 #include "preempt/code.h"
@@ -211,7 +212,7 @@ bool safe_point_may_start_thread(const ucontext_t *interrupted)
     struct frame frame = interrupted_frame(interrupted);
     struct object spare;
     enum object_kind kind = code_of(&frame).kind;
-    if (kind == OBJECT_OWN || kind == OBJECT_UNWINDER || objects_include_allocator())
+    if (kind == OBJECT_OWN || kind == OBJECT_UNWINDER || objects_include_allocator() || fork_gate_is_held_here())
         return false;
     return (object_at(frame.address, &spare) != object_libc() || waits_in_kernel(interrupted)) && !is_in_handler(frame);
 }

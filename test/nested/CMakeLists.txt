@@ -1,5 +1,5 @@
 foreach(program blocked cancellation chunks constructs describe gang late_library lifecycle mixture own_waits posix_barrier
-        shared_answer thread_keys thread_local threads urgent)
+        shared_answer slow_fork thread_keys thread_local threads urgent)
     ulmt_program(nested_${program} SOURCES ${program}.c)
 endforeach()
 
@@ -33,6 +33,7 @@ foreach(cast sleeper poller lock_holder late_gang first_asleep first_asking firs
 endforeach()
 ulmt_test(nested_blocked_first ${blocked} ARGS getc first THREADS 2 64)
 ulmt_test(nested_blocked_first_in_task ${blocked} ARGS raw_call first_in_task THREADS 2)
+ulmt_test(nested_slow_fork PROGRAM nested_slow_fork THREADS 2 STATS "nested_micro>0")
 
 foreach(cause errno lock region library)
     ulmt_test(nested_shared_answer_${cause} PROGRAM nested_shared_answer ARGS ${cause} THREADS 2 64
