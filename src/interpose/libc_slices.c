@@ -10,13 +10,13 @@
 
 void begin_blocking_call(bool is_brief)
 {
+    preempt_blocking_begin(); // first, against watch_if_blocked
     if (unlikely(blocking_needs_watcher(is_brief)) && !preempt_is_in_unannounced_child() &&
         !preempt_caller_is_in_handler()) {
         int error = libc_errno();
         blocking_start_watcher();
         libc_fail(error);
     }
-    preempt_blocking_begin();
 }
 
 bool may_offer_thread(void)

@@ -53,6 +53,8 @@ void helpers_after_fork(void);
 void watch_add_host(struct host *host);
 // For an opener that has added its duty.
 void watch_prepare(void);
+// For whoever has given another host a lodger. In a wrapped call that host gets no tick, and could start no watcher.
+void watch_if_blocked(struct host *host);
 // Whether no watcher runs, and the calling thread has long kept ready strands waiting. It only reads.
 bool watch_is_needed(void);
 // Starts the watcher unless it runs. For a host with duties.

@@ -124,7 +124,10 @@ void host_adopt(struct host *host, struct strand *strand)
 
 bool host_receive(struct host *host, struct strand *strand)
 {
-    return admit(host, strand, true);
+    bool is_welcome = admit(host, strand, true);
+    if (is_welcome)
+        watch_if_blocked(host);
+    return is_welcome;
 }
 
 bool host_has_ready(struct host *host)

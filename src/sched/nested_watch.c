@@ -167,14 +167,28 @@ void watch_begin(void)
     signals_change_mask(SIG_SETMASK, mask);
 }
 
-void watch_prepare(void)
+static void learn_mask(void)
 {
     if (unlikely(!load_acquire(&knows_mask))) {
         programs_mask = signals_change_mask(SIG_BLOCK, 0);
         store_release(&knows_mask, true); // to openers that go on to start the watcher
     }
+}
+
+void watch_prepare(void)
+{
+    learn_mask();
     if (unlikely(!preempt_can_relieve()))
         watch_begin();
+}
+
+// Against begin_blocking_call: it sees the duty, or we see the call.
+void watch_if_blocked(struct host *host)
+{
+    if (likely(atomic_load(&host->mood) != HOST_BUSY || !preempt_is_blocking(host->worker->target)))
+        return;
+    learn_mask();
+    watch_begin();
 }
 
 bool watch_is_needed(void)

@@ -313,6 +313,24 @@ static void over_preempted_task(role *play, int size)
     }
 }
 
+/* The other members of a gang are given to threads that are in a wrapped call, where no tick comes. */
+static void beside_readers(role *play, int size)
+{
+    int ends[2];
+    CHECK(!pipe(ends) && ulmt_gang_begin);
+#pragma omp parallel num_threads(omp_get_num_procs() + size)
+    if (omp_get_thread_num() == 0) {
+        usleep(100000);
+        ulmt_gang_begin();
+        on_channel(play, size);
+        ulmt_gang_end();
+        CHECK(!close(ends[1]));
+    } else {
+        CHECK_EQ(read(ends[0], &(char){0}, 1), 0);
+    }
+    CHECK(!close(ends[0]));
+}
+
 static void one_level_down(role *play, int size)
 {
 #pragma omp parallel num_threads(omp_get_num_procs())
@@ -330,6 +348,7 @@ static const struct cast {
     {"poller", by_poller, on_every_processor},
     {"lock_holder", by_lock_holder, on_every_processor},
     {"late_gang", with_gang, after_brief_regions},
+    {"seated", by_last, beside_readers},
     {"first", by_first, on_every_processor},
     {"first_asleep", by_first_asleep, on_every_processor},
     {"first_asking", by_first_asking, on_every_processor},
