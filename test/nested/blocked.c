@@ -249,6 +249,9 @@ static void with_gang(struct channel *channel, int number, int last)
     if (number == last) {
         atomic_int arrived = 0;
         CHECK(ulmt_gang_begin);
+        /* A member that has opened a region cannot leave the thread that the first is about to block. */
+        while (unseen_thread_id() == channel->opener && last)
+            ;
         ulmt_gang_begin();
 #pragma omp parallel num_threads(3)
         for (arrived++; arrived < 3;)
