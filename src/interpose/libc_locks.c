@@ -85,6 +85,8 @@ static bool spin_knows_owner(const volatile void *lock)
 
 static int try_mutex(pthread_mutex_t *mutex, uint64_t deadline)
 {
+    if (unlikely(mutex_knows_owner(mutex)))
+        strand_return_to_owner(__atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED));
     return TRY_IN_SLICES(pthread_mutex_trylock, pthread_mutex_clocklock, mutex, deadline);
 }
 

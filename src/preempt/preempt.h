@@ -54,6 +54,7 @@ void preempt_objects_changed(void);
 // The calling thread, before or after arming. preempt_detach is called as the thread exits.
 struct target *preempt_attach(struct recorder *recorder);
 void preempt_detach(struct target *target);
+pid_t preempt_thread_id(const struct target *target);
 
 // Outside a hook, requests, alarms and heartbeats arm preemption if need be, and do nothing if it is off.
 // From any thread. The target's hooks run soon after the call; a thread in a blocking call is left alone until it ends.

@@ -162,6 +162,11 @@ void target_open(struct target *self)
     }
 }
 
+pid_t preempt_thread_id(const struct target *target)
+{
+    return target->thread.id;
+}
+
 bool preempt_is_blocking(const struct target *target)
 {
     return load_relaxed(&target->gate) & GATE_BLOCKING;

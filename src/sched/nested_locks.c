@@ -1,6 +1,8 @@
 #include "sched/nested_locks.h"
 
-#include "sched/nested_strand.h"
+#include "preempt/preempt.h"
+#include "sched/binding.h"
+#include "sched/nested.h"
 
 // Past the table's end a lock goes unnoted: growing it would call the allocator, whose lock this may be.
 void strand_note_lock(const void *lock)
@@ -31,4 +33,11 @@ bool lock_is_with_other_strand(const void *lock)
     struct host *host = this_host();
     const struct held_lock *entry = find(host, lock);
     return entry && entry->holder != host->current;
+}
+
+void strand_return_to_owner(int thread)
+{
+    const struct member *member = this_member();
+    if (member && member_is_away(member) && thread == preempt_thread_id(member->outer->worker->target))
+        bind_running_task(REFUSAL_THREAD_QUERY);
 }

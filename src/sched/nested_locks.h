@@ -8,3 +8,6 @@ void strand_note_lock(const void *lock);
 void strand_forget_lock(const void *lock);
 // Whether another strand on this thread holds the lock, which must then be treated as busy.
 bool lock_is_with_other_strand(const void *lock);
+// Before a wait for a lock that this thread id owns. A first member that has been moved goes back if that is its
+// opener's, which may have taken the lock before its first OpenMP call, uncounted. May return on another thread.
+void strand_return_to_owner(int thread);

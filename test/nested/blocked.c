@@ -227,6 +227,17 @@ static void by_first_asking(struct channel *channel, int number, int last)
         CHECK_EQ(gettid(), channel->opener);
 }
 
+/* The main thread has held it since before the first OpenMP call, when locks are not yet counted. */
+static pthread_mutex_t early_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static long main_thread;
+
+static void by_first_relocking(struct channel *channel, int number, int last)
+{
+    by_first(channel, number, last);
+    if (number == 0 && channel->opener == main_thread)
+        CHECK(!pthread_mutex_lock(&early_lock) && !pthread_mutex_unlock(&early_lock));
+}
+
 /* The second wait begins while the first member is on its way back. */
 static void by_first_twice(struct channel *channel, int number, int last)
 {
@@ -355,6 +366,7 @@ static const struct cast {
     {"first", by_first, on_every_processor},
     {"first_asleep", by_first_asleep, on_every_processor},
     {"first_asking", by_first_asking, on_every_processor},
+    {"first_relocking", by_first_relocking, on_every_processor},
     {"first_deep", by_first, one_level_down},
     {"first_in_task", by_first_twice, over_preempted_task},
 };
@@ -369,6 +381,8 @@ int main(int argc, char **argv)
         CHECK(++cast < casts + sizeof casts / sizeof *casts);
     sigset_t mask;
     CHECK(!sigemptyset(&mask) && !sigaddset(&mask, SIGUSR1) && !sigprocmask(SIG_SETMASK, &mask, NULL));
+    main_thread = unseen_thread_id();
+    CHECK(!pthread_mutex_lock(&early_lock));
     omp_set_max_active_levels(3);
     for (int round = 0; round < 2; round++) {
         cast->stage(cast->play, omp_get_max_threads());
