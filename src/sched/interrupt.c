@@ -11,6 +11,9 @@
 #include "sched/section.h"
 #include "sched/worker.h"
 
+// Starting the heartbeat would delay the next urgent task by several microseconds.
+#define HEARTBEAT_AFTER_PREEMPTION (250 * MILLISECOND)
+
 static bool has_passed(uint64_t deadline)
 {
     return deadline && clock_now() >= deadline;
@@ -19,7 +22,8 @@ static bool has_passed(uint64_t deadline)
 // Members on micro-threads share the heartbeat with others, and leave it to the thread's own member to stop it.
 static bool has_needless_heartbeat(struct member *member)
 {
-    return member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended) && !member->team->is_micro;
+    return member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended) && !member->team->is_micro &&
+           clock_now() >= member->worker->keeps_heartbeat_until;
 }
 
 bool member_wants_interrupt(struct member *member)
@@ -74,6 +78,7 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
     publish_running(member);
     if (!member_is_outranked(member, context_urgency(member->team, member->context, member->task)))
         return false;
+    member->worker->keeps_heartbeat_until = clock_now() + HEARTBEAT_AFTER_PREEMPTION;
     if (refusal == NO_REFUSAL && step_aside(member, STOP_PREEMPTED, true))
         return true;
     if (refusal == NO_REFUSAL && !context_reserve(member->worker))
