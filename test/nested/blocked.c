@@ -307,16 +307,26 @@ static void after_brief_regions(role *play, int size)
     }
 }
 
+/* So that no thread gets two. */
+static void wait_for_all(atomic_int *started)
+{
+    for (++*started; *started < omp_get_num_threads();)
+        ;
+}
+
 /* A task of the outer team is suspended on the opener's thread, and the first member comes back to give it slices. */
 static void over_preempted_task(role *play, int size)
 {
+    atomic_int started[2] = {0};
 #pragma omp parallel num_threads(omp_get_num_procs())
     {
 #pragma omp task
         {
             atomic_bool is_done = false;
+            wait_for_all(&started[0]);
 #pragma omp task priority(1) shared(is_done)
             {
+                wait_for_all(&started[1]);
                 on_channel(play, size);
                 is_done = true;
             }

@@ -50,6 +50,21 @@ static bool has_module(void)
     return access("/dev/ulmt", R_OK | W_OK) == 0;
 }
 
+/* No member here can hold up another, however busy the machine is, so no watcher is needed. */
+static void check_process(void)
+{
+    int cores = omp_get_num_procs(), outer = omp_get_max_threads();
+    atomic_int members = 0;
+    for (int round = 0; round < ROUNDS; round++) {
+#pragma omp parallel
+#pragma omp parallel num_threads(INNER)
+        members++;
+    }
+    CHECK_EQ(members, ROUNDS * outer * INNER);
+    /* With another allocator than libc's, or the kernel module, it runs all the same. */
+    CHECK(process_status("Threads:") <= (cores > outer ? cores : outer) + (freed_memory_is_kept() || has_module()));
+}
+
 static void check_threads(void)
 {
     int cores = omp_get_num_procs(), outer = omp_get_max_threads();
@@ -57,8 +72,6 @@ static void check_threads(void)
     for (int round = 0; round < ROUNDS || (cores > 1 && seen_count < 2); round++)
         round_of_regions();
     CHECK(seen_count <= (cores > outer ? cores : outer));
-    /* With another allocator than libc's, or the kernel module, a watcher runs beside them. */
-    CHECK(process_status("Threads:") <= (cores > outer ? cores : outer) + (freed_memory_is_kept() || has_module()));
 }
 
 /* After many brief regions the outer threads no longer wait to help, until a region proves long. */
@@ -81,6 +94,7 @@ static void long_region_after_brief_ones(void)
 int main(void)
 {
     omp_set_max_active_levels(2);
+    check_process();
     check_threads();
     if (omp_get_max_threads() > 1)
         long_region_after_brief_ones();
