@@ -90,13 +90,20 @@ static bool event_is_fulfilled(struct wait *wait)
     return atomic_load(&((struct join *)wait)->child->unfinished_parts) == PART_CREATOR;
 }
 
+// Whoever reads it walks on to the task's own lenders, unless those are too far away.
+static int urgency_to_lend(struct member *member)
+{
+    struct task *task = member->task;
+    return task_is_deep(task) ? context_urgency(member->team, member->context, task) : task->urgency;
+}
+
 // `lends` is where those who look at the awaited tasks find the waiter's urgency; null if it lends nothing.
 static void wait_for_join(struct member *member, struct join *join, atomic_int *lends)
 {
     join->waiter = member->task;
     join->wait.needed = join->needed.accepts ? &join->needed : NULL;
     if (lends)
-        store_relaxed(lends, context_urgency(member->team, member->context, member->task));
+        store_relaxed(lends, urgency_to_lend(member));
     wait_until(&join->wait);
     if (lends)
         store_relaxed(lends, NOT_WAITING);
@@ -209,7 +216,7 @@ void taskgroup_end(struct member *member)
     if (unlikely(group->ends_with_family))
         join.wait = (struct wait){has_no_descendants, return_credit, .cause = STOP_TASKGROUP};
     if (group->may_need_elders)
-        store_relaxed(&task->lends, context_urgency(member->team, member->context, task));
+        store_relaxed(&task->lends, urgency_to_lend(member));
     wait_for_join(member, &join, &group->lends);
     store_relaxed(&task->lends, NOT_WAITING);
     member = this_member();

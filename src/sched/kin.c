@@ -4,7 +4,7 @@
 #include "sched/join.h"
 
 // A priority is lent through this many waiters at most, which bounds the cost in a deep recursion.
-enum { LONGEST_LOAN = 64 };
+enum { LONGEST_LOAN = 2 * SHALLOW };
 
 struct awaiter {
     const struct task *task;

@@ -39,7 +39,10 @@ static struct task *take_needed(struct member *member, struct wait *wait, int le
 static bool help(struct member *member, struct wait *wait)
 {
     struct member *holder = NULL;
-    int urgency = context_urgency(member->team, member->context, member->task);
+    int urgency = member->task->urgency;
+    // Adding up its loans takes a walk, which is wasted unless something outranks it without them.
+    if (load_relaxed(&member->team->ceiling) > urgency || load_relaxed(&member->ready.top) > urgency)
+        urgency = context_urgency(member->team, member->context, member->task);
     int top = load_relaxed(&member->team->ceiling) > urgency ? team_top_priority(member->team, member, &holder) : 0;
     struct task *task = top > urgency ? take_needed(member, wait, top) : NULL;
     if (!task && wait->scope == SCOPE_DESCENDANTS && !member->slice_end &&
