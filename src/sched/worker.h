@@ -9,7 +9,7 @@ struct worker {
     struct context *free_contexts; // with stacks
     unsigned free_context_count;
     uint32_t shortening_phase;
-    uint64_t next_offer;     // of its processor, by a task that yields
+    uint64_t next_offer; // of its processor, by a task that yields
     uint64_t keeps_heartbeat_until;
     struct context *leaving; // the context that the switch in progress leaves
     struct recorder *recorder;
