@@ -36,9 +36,11 @@ def llvm_version(libomp: Path) -> int:
 
 
 def find_libomp() -> Path | None:
-    """The newest one installed."""
+    """The newest one that is installed, or that bench/build.sh has fetched."""
     patterns = ("lib/llvm-*/lib/libomp.so.5", "lib*/libomp.so")
-    found = [path for pattern in patterns for path in Path("/usr").glob(pattern)]
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    roots = (Path("/usr"), cache / "ulmt/libomp5-19/usr")
+    found = [path for root in roots for pattern in patterns for path in root.glob(pattern)]
     return max(found, key=llvm_version) if found else None
 
 
