@@ -180,7 +180,7 @@ void announce_task(struct team *team, struct member *member, struct task *task)
         idle_wake_one(team, member ? member->number : 0);
 }
 
-bool member_is_interruptible_for(struct member *member, int urgency)
+static bool is_interruptible_for(struct member *member, int urgency)
 {
     return atomic_load(&member->runs) < urgency && load_acquire(&member->refuses) == NO_REFUSAL;
 }
@@ -189,7 +189,7 @@ void announce_context(struct member *member, struct arrival arrival)
 {
     if (atomic_load(&member->is_idle))
         idle_wake(member);
-    else if (arrival.urgency > 0 && member_is_interruptible_for(member, arrival.urgency))
+    else if (arrival.urgency > 0 && is_interruptible_for(member, arrival.urgency))
         interrupt(member, 0);
     else if (arrival.is_migratable && atomic_load(&member->team->sleepers) > 0)
         idle_wake_one(member->team, member->number);
@@ -202,25 +202,62 @@ void announce_loan(struct member *lender, int urgency)
         if (!atomic_load(&member->ready.count))
             continue;
         member_note(member, ATTEND_LOANS);
-        if (member != lender && member_is_interruptible_for(member, urgency))
+        if (member != lender && is_interruptible_for(member, urgency))
             interrupt(member, 0);
+    }
+}
+
+static void for_each_below(struct team *team, const struct member *except, int urgency,
+                           void (*ask)(struct member *, unsigned notes))
+{
+    for (unsigned number = 0; urgency && number < load_relaxed(&team->size); number++) {
+        struct member *other = team->members[number];
+        // Those that are idle find it themselves.
+        if (other != except && !atomic_load(&other->is_idle) && is_interruptible_for(other, urgency))
+            ask(other, 0);
     }
 }
 
 static void interrupt_below(struct team *team, const struct member *except, int urgency)
 {
-    for (unsigned number = 0; urgency && number < load_relaxed(&team->size); number++) {
-        struct member *other = team->members[number];
-        // Those that are idle find it themselves.
-        if (other != except && !atomic_load(&other->is_idle) && member_is_interruptible_for(other, urgency))
-            interrupt(other, 0);
-    }
+    for_each_below(team, except, urgency, interrupt);
 }
 
 void announce_to_others(struct member *member)
 {
     struct member *holder = NULL;
     interrupt_below(member->team, member, team_top_priority(member->team, member, &holder));
+}
+
+static void interrupt_from_hook(struct member *victim, unsigned notes)
+{
+    member_note(victim, ATTEND_INTERRUPT | notes);
+    preempt_request_from_hook(victim->worker->target);
+}
+
+void pass_request_on_from_hook(void)
+{
+    struct member *member = this_member(), *holder = NULL;
+    // An explicit task keeps the team from ending meanwhile.
+    if (member && member->task && !(task_flags(member->task) & TASK_IMPLICIT) &&
+        member_take_notes(member, ATTEND_FORWARD))
+        for_each_below(member->team, member, scan_tops(member->team, member, &holder), interrupt_from_hook);
+}
+
+// Unlike member_is_outranked, it only reads.
+static bool has_more_urgent_work(struct member *member)
+{
+    struct member *holder = NULL;
+    int urgency = member->task->urgency;
+    return load_relaxed(&member->ready.top) > urgency || scan_tops(member->team, member, &holder) > urgency;
+}
+
+const void *outranked_body(void)
+{
+    for (struct member *member = this_member(); member && member->task; member = outer_on_strand(member))
+        if (!member->context->bound_tasks && has_more_urgent_work(member))
+            return member->task->body;
+    return NULL;
 }
 
 static const char *remedy(enum refusal reason)

@@ -28,8 +28,6 @@ void announce_context(struct member *member, struct arrival arrival);
 void announce_loan(struct member *lender, int urgency);
 // The member cannot take the urgent work that it was interrupted for.
 void announce_to_others(struct member *member);
-// By what it has published: it runs something less urgent, and nothing binds that.
-bool member_is_interruptible_for(struct member *member, int urgency);
 
 // For a member that has looked for work: what it was chosen for may still be queued.
 static inline void pass_request_on(struct member *member)
@@ -37,6 +35,11 @@ static inline void pass_request_on(struct member *member)
     if (unlikely(member_take_notes(member, ATTEND_FORWARD)))
         announce_to_others(member);
 }
+
+// These two are for the handler, when the running task's frames keep more urgent work waiting. Neither takes a lock.
+void pass_request_on_from_hook(void);
+// In the program's code: the body of such a task, if nothing binds it. Else null.
+const void *outranked_body(void);
 
 // Tells the team how urgent the member's running context is, and whether it is bound.
 void publish_running(struct member *member);

@@ -6,7 +6,6 @@
 #include "sched/kin.h"
 #include "sched/nested.h"
 #include "sched/nested_balance.h"
-#include "sched/outranked.h"
 #include "sched/rescue.h"
 #include "sched/section.h"
 #include "sched/worker.h"
@@ -135,5 +134,5 @@ static void at_safe_point(bool in_tls_code)
     member_serve_interrupt(member);
 }
 
-const struct preempt_hooks interrupt_hooks = {is_wanted,         at_safe_point,   tolerates_tls, outranked_body,
-                                              outranked_pass_on, watch_is_needed, watch_begin};
+const struct preempt_hooks interrupt_hooks = {
+    is_wanted, at_safe_point, tolerates_tls, outranked_body, pass_request_on_from_hook, watch_is_needed, watch_begin};
