@@ -208,21 +208,6 @@ void balance_launch(struct host *own, struct team *team, unsigned size)
     watch_prepare();
 }
 
-// The best of the ready lodgers that can move; it no longer belongs to the host.
-static struct strand *release_lodger(struct host *host)
-{
-    if (!load_relaxed(&host->movable))
-        return NULL;
-    spinlock_take(&host->lock);
-    struct link *link = host->ready_lodgers.first;
-    while (link && !lodger_of(link)->is_movable)
-        link = link->next;
-    if (link)
-        host_dequeue(host, lodger_of(link));
-    spinlock_drop(&host->lock);
-    return link ? lodger_of(link) : NULL;
-}
-
 void balance_shed(struct host *host)
 {
     struct team *root = load_relaxed(&host->root);
@@ -246,9 +231,16 @@ void balance_shed(struct host *host)
     atomic_fetch_sub(&host->duties, 1);
 }
 
-void balance_evict(struct host *host)
+bool balance_evict(struct host *host, bool (*may_leave)(const struct strand *))
 {
-    struct strand *lodger = release_lodger(host);
-    if (lodger)
-        helper_dedicate(host, lodger);
+    spinlock_take(&host->lock);
+    struct link *link = host->ready_lodgers.first;
+    while (link && !may_leave(lodger_of(link)))
+        link = link->next;
+    if (link)
+        host_dequeue(host, lodger_of(link));
+    spinlock_drop(&host->lock);
+    if (link)
+        helper_dedicate(host, lodger_of(link));
+    return link;
 }

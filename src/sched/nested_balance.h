@@ -25,8 +25,8 @@ enum steal { STEAL_AT_ONCE, STEAL_AFTER_GRACE, STEAL_FROM_STUCK };
 bool balance_steal(struct host *thief, struct team *root, enum steal when);
 // Strands have competed for this host for a whole slice: hands one to a host that runs lesser work.
 void balance_shed(struct host *host);
-// Moves one ready lodger to a thread of its own.
-void balance_evict(struct host *host);
+// Moves the best ready lodger that may leave to a thread of its own, if there is one. It asks under the host's lock.
+bool balance_evict(struct host *host, bool (*may_leave)(const struct strand *));
 
 // gang.c
 

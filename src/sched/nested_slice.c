@@ -68,6 +68,11 @@ bool slice_is_wanted(struct host *host)
     return load_relaxed(&host->ready) || host->rescue_is_due || load_relaxed(&host->next_deadline) <= now;
 }
 
+static bool is_movable(const struct strand *lodger)
+{
+    return lodger->is_movable;
+}
+
 // Returns whether the strand may be switched out now.
 static bool overcome_holds(struct host *host, bool is_at_tick)
 {
@@ -81,7 +86,7 @@ static bool overcome_holds(struct host *host, bool is_at_tick)
     if (host->refused_ticks >= (holds_only_openmp_locks ? 2 : TICKS_BEFORE_SLICING_ANYWAY))
         return true;
     if (is_at_tick && host->refused_ticks % TICKS_BEFORE_MOVING_OTHERS == 0) {
-        balance_evict(host);
+        balance_evict(host, is_movable);
         if (host_has_ready(host))
             watch_begin(); // which moves more kinds
     }

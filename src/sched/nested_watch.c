@@ -65,27 +65,10 @@ static bool is_held_up(struct host *host, unsigned looks, unsigned patience)
            load_relaxed(&host->ticks) - host->ticks_at_look >= TICKS_AS_EVIDENCE;
 }
 
-// Under the host's lock. It takes more than a thief would: those that wait in libc, or hold only OpenMP's locks.
-static struct strand *find_lodger(struct host *host)
+// It takes more than a thief would: those that wait in libc, or hold only OpenMP's locks.
+static bool may_leave(const struct strand *lodger)
 {
-    for (struct link *link = host->ready_lodgers.first; link; link = link->next) {
-        struct strand *lodger = CONTAINER_OF(link, struct strand, link);
-        if (!lodger->pins && !strand_needs_thread_for_lock(lodger, lodger->member, lodger->holds))
-            return lodger;
-    }
-    return NULL;
-}
-
-static bool evict_lodger(struct host *host)
-{
-    spinlock_take(&host->lock);
-    struct strand *lodger = find_lodger(host);
-    if (lodger)
-        host_dequeue(host, lodger);
-    spinlock_drop(&host->lock);
-    if (lodger)
-        helper_dedicate(host, lodger);
-    return lodger;
+    return !lodger->pins && !strand_needs_thread_for_lock(lodger, lodger->member, lodger->holds);
 }
 
 static void wake_overdue_sleepers(struct host *host)
@@ -107,7 +90,7 @@ static void look_at(struct host *host)
     bool is_last_resort = is_held_up(host, looks, LOOKS_BEFORE_LAST_RESORT);
     uint64_t mask = signals_change_mask(SIG_SETMASK, programs_mask);
     // One that gets no thread comes back, so count them.
-    for (int left = load_relaxed(&host->ready); left > 0 && evict_lodger(host);)
+    for (int left = load_relaxed(&host->ready); left > 0 && balance_evict(host, may_leave);)
         left--;
     if (is_last_resort)
         away_send_one(host);
