@@ -145,6 +145,11 @@ static void call_hook_from_handler(ucontext_t *context, bool in_tls_code)
     exchange_errno(saved_errno);
 }
 
+static bool will_do_for_hook(enum refusal refusal)
+{
+    return refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && hooks.tolerates_tls());
+}
+
 static void seek_relief(const ucontext_t *context)
 {
     if (!hooks.needs_relief() || !safe_point_may_start_thread(context) || !fork_gate_enter())
@@ -161,7 +166,7 @@ static void serve(struct target *self, ucontext_t *context)
     bool is_due = collect_causes(self);
     bool is_wanted = is_due && hooks.is_wanted();
     enum refusal refusal = is_wanted ? safe_point_refusal(context) : NO_REFUSAL;
-    bool is_safe = refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && hooks.tolerates_tls());
+    bool is_safe = will_do_for_hook(refusal);
     if (is_safe) {
         end_retries(self);
     } else {
@@ -358,7 +363,7 @@ void preempt_take_deferred(void)
     if (!self || !hooks.is_wanted())
         return;
     enum refusal refusal = preempt_caller_refusal();
-    if (refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && hooks.tolerates_tls())) {
+    if (will_do_for_hook(refusal)) {
         int saved_errno = exchange_errno(0);
         hooks.at_safe_point(refusal == REFUSAL_TLS);
         exchange_errno(saved_errno);

@@ -35,7 +35,7 @@ static void outwait_walks(void)
 bool task_descends_from(const struct task *task, const struct task *ancestor)
 {
     if (unlikely(task_is_deep(task)) && !task_is_deep(ancestor))
-        task = task_is_deep(task->parent) ? task->parent->landmark : task->parent;
+        task = ancestry_landmark(task);
     struct spinlock *walk = ancestry_walk_begin(task);
     while (task != ancestor && task->depth && task->depth >= ancestor->depth)
         task = task_parent(task);

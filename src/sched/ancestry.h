@@ -12,11 +12,17 @@ static inline bool task_is_deep(const struct task *task)
     return task->depth > SHALLOW;
 }
 
+// Of a deep task that is not complete, started or not.
+ALWAYS_INLINE struct task *ancestry_landmark(const struct task *task)
+{
+    return task_is_deep(task->parent) ? task->parent->landmark : task->parent;
+}
+
 // As the task starts.
 ALWAYS_INLINE void ancestry_note_landmark(struct task *task)
 {
     if (unlikely(task_is_deep(task)))
-        task->landmark = task_is_deep(task->parent) ? task->parent->landmark : task->parent;
+        task->landmark = ancestry_landmark(task);
 }
 
 // A walk that goes beyond the parent of an incomplete task lies between these two, and steps with task_parent.

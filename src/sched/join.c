@@ -244,16 +244,14 @@ static bool would_allow_nothing(struct member *member)
 void task_yield(struct member *member)
 {
     struct context *context = member->context;
-    if (!work_in_sight(member) || would_allow_nothing(member)) {
-        ready_expire(member); // others may adopt those that it cannot run
-        if (keeps_polling(context))
-            offer_processor(member);
-        return;
-    }
-    int urgency = context_urgency(member->team, context, member->task);
     bool is_polling = keeps_polling(context);
     if (is_polling)
         offer_processor(member);
+    if (!work_in_sight(member) || would_allow_nothing(member)) {
+        ready_expire(member); // others may adopt those that it cannot run
+        return;
+    }
+    int urgency = context_urgency(member->team, context, member->task);
     suspension_begin(member, SCOPE_DESCENDANTS, false);
     struct step step = is_polling ? pick_neglected_step(member) : pick_step(member, urgency, SEARCH_QUICK);
     // A guest's yield gives the thread back.
