@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "check.h"
+#include "sched/scenario.h"
 
 static void ask(void)
 {
@@ -56,21 +56,15 @@ static void in_time(void)
 
 int main(int argc, char **argv)
 {
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } ways[] = {{"errno", after_errno},
-                {"lock", under_lock},
-                {"region", in_region},
-                {"library", in_callback},
-                {"in_time", in_time}},
-      *way = ways;
+    static const struct scenario ways[] = {{"errno", after_errno},
+                                           {"lock", under_lock},
+                                           {"region", in_region},
+                                           {"library", in_callback},
+                                           {"in_time", in_time}};
     CHECK(argc == 2);
-    while (strcmp(way->name, argv[1]) != 0)
-        CHECK(++way < ways + sizeof ways / sizeof *ways);
     omp_set_max_active_levels(3);
 #pragma omp parallel num_threads(2)
 #pragma omp parallel
-    way->run();
+    CHECK_EQ(run_scenario(argv[1], ways, COUNT_OF(ways)), 0);
     return 0;
 }
