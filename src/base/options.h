@@ -4,7 +4,7 @@
 #include "base/compiler.h"
 
 enum option_preempt { PREEMPT_AUTO, PREEMPT_SIGNAL, PREEMPT_KMOD, PREEMPT_IBS, PREEMPT_TIMER, PREEMPT_OFF };
-enum option_tied { TIED_RELAXED, TIED_STRICT };
+enum option_tied { TIED_AUTO, TIED_RELAXED, TIED_STRICT };
 enum option_nested { NESTED_MICRO, NESTED_THREADS };
 enum option_nested_bind { NESTED_BIND_INHERIT, NESTED_BIND_UNSET };
 
