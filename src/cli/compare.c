@@ -171,6 +171,7 @@ int command_compare(char **words)
         fail("expected a program: ulmt compare [OPTIONS] -- PROGRAM [ARGUMENTS]");
     if (!find_program(*words))
         fail("cannot run %s: there is no such program", *words);
+    check_outputs();
     plan.program = words;
     allow_priorities();
     describe_activity(plan);

@@ -1,6 +1,7 @@
 #include "cli/launch.h"
 
 #include "cli/command.h"
+#include "trace/files.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -69,6 +70,21 @@ bool take_option_flag(char ***words)
         return true;
     }
     return false;
+}
+
+void check_outputs(void)
+{
+    static const char *const flags[FILE_KINDS] = {"--stats", "--trace", "--graph"};
+    const char *patterns[FILE_KINDS] = {options.stats, options.trace, options.graph};
+    char paths[FILE_KINDS][PATH_MAX];
+    for (int kind = 0; kind < FILE_KINDS; kind++) {
+        const char *pattern = patterns[kind];
+        if (!pattern || strcmp(pattern, "1") == 0 || file_expand("", pattern, paths[kind]) != 0)
+            continue;
+        if (!file_may_be_replaced(paths[kind], file_formats[kind].opening))
+            fail("%s=%s is not an earlier %s, and will not be overwritten", flags[kind], pattern,
+                 file_formats[kind].noun);
+    }
 }
 
 // Beside the command in a build tree, or where it was installed relative to the command.

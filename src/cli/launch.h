@@ -9,6 +9,8 @@
 char *flag_of_option(const struct option_entry *entry);
 // If the next word is the flag of a setting, moves past it and sets the variable. Fails on a bad value.
 bool take_option_flag(char ***words);
+// Fails, before the program runs, if the flags name files that the library would have to leave alone.
+void check_outputs(void);
 
 // The file that a shell would run for this name, or NULL.
 char *find_program(const char *name);

@@ -3,12 +3,14 @@
 
 #include "cli/command.h"
 #include "cli/document.h"
+#include "trace/files.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { KNOWN_VERSION = 1 };
 
@@ -56,16 +58,23 @@ static bool has_format(const struct request *request, const json_t *heading, con
 }
 
 // Only once the input is known to be good, so that an error costs no file.
-static void open_output(const struct request *request)
+static void open_output(const struct request *request, bool is_picture)
 {
     struct stat input, output;
-    if (!request->output)
+    const char *path = request->output;
+    if (!path)
         return;
-    if (stat(request->input, &input) == 0 && stat(request->output, &output) == 0 && input.st_dev == output.st_dev &&
+    if (stat(request->input, &input) == 0 && stat(path, &output) == 0 && input.st_dev == output.st_dev &&
         input.st_ino == output.st_ino)
-        fail("%s is the input, and will not be overwritten", request->output);
-    if (!freopen(request->output, "w", stdout))
-        fail("cannot write %s: %s", request->output, strerror(errno));
+        fail("%s is the input, and will not be overwritten", path);
+    bool may_replace = is_picture ? file_may_be_replaced(path, SVG_OPENING) || file_may_be_replaced(path, HTML_OPENING)
+                                  : file_may_be_replaced(path, TABLES_OPENING);
+    if (!may_replace)
+        fail("%s is not an earlier %s, and will not be overwritten", path,
+             is_picture ? "picture of a timeline" : "report of statistics");
+    int stream = file_standard_stream(path);
+    if (stream >= 0 ? dup2(stream, STDOUT_FILENO) < 0 : !freopen(path, "w", stdout))
+        fail("cannot write %s: %s", path, strerror(errno));
 }
 
 static void report_statistics(const struct request *request, json_t *statistics)
@@ -74,7 +83,7 @@ static void report_statistics(const struct request *request, json_t *statistics)
         fail("%s is damaged: it has no count of tasks", request->input);
     if (request->view.html || isfinite(request->view.from) || isfinite(request->view.to))
         fail("%s holds statistics; HTML, --from and --to are for traces", request->input);
-    open_output(request);
+    open_output(request, false);
     print_statistics(statistics);
 }
 
@@ -84,7 +93,7 @@ static void report_trace(struct request *request, const struct timeline *timelin
         fail("%s is damaged: %zu of its events make no sense", request->input, timeline->bad_events);
     if (!view_fit(&request->view, timeline))
         fail("%s shows no task running%s", request->input, timeline->slice_count ? " between --from and --to" : "");
-    open_output(request);
+    open_output(request, true);
     draw_timeline(timeline, request->view);
 }
 

@@ -5,6 +5,11 @@
 
 #include <jansson.h>
 
+// How each part's output begins, for file_may_be_replaced.
+#define TABLES_OPENING "*, process *\nWork *, span *, parallelism *, peak stacks "
+#define SVG_OPENING "<svg xmlns=\"*\" font-family=\"sans-serif\" font-size=\"12\" fill=\"#24292f\">\n<rect "
+#define HTML_OPENING "<!DOCTYPE html>\n<html *<title>libulmt timeline</title>\n"
+
 void print_statistics(json_t *statistics);
 
 // Tasks of one construct and priority. Times are in microseconds, as in the file.

@@ -9,6 +9,7 @@ int command_run(char **words)
     end_flags(&words);
     if (!*words)
         fail("expected a program: ulmt run [OPTIONS] -- PROGRAM [ARGUMENTS]");
+    check_outputs();
     set_preload(true);
     allow_priorities();
     become(words);

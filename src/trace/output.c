@@ -8,10 +8,8 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -24,63 +22,81 @@ struct output {
     char buffer[BUFFER_SIZE];
 };
 
-static unsigned long mpi_rank(void)
+// A file that a setting asks for.
+struct destination {
+    const struct file_format *format;
+    const char *pattern;      // the setting's value, or the format's default name; NULL if the file is not wanted
+    char directory[PATH_MAX]; // where the process was at the start, for a relative pattern
+    char path[PATH_MAX];
+    pid_t announced_by; // the process that has told the user the default name
+    bool complained;
+    void (*write_contents)(struct output *);
+};
+
+static struct destination destinations[FILE_KINDS];
+
+// Beside the error numbers: the file holds something that we must not destroy.
+enum { FOREIGN_FILE = -1 };
+
+static int expand(struct destination *destination)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *rank = getenv(variables[i]);
-        if (rank)
-            return strtoul(rank, NULL, 10);
-    }
-    return 0;
+    const char *directory = destination->pattern[0] == '/' ? "" : destination->directory;
+    return file_expand(directory, destination->pattern, destination->path);
 }
 
-// Returns an error number, or 0.
-static int expand(const struct destination *destination, char path[PATH_MAX])
+static bool has_default_name(const struct destination *destination)
 {
-    const char *directory = destination->directory;
-    int length = snprintf(path, PATH_MAX, "%s%s", directory, *directory ? "/" : "");
-    for (const char *next = destination->pattern; *next && length < PATH_MAX; next++) {
-        size_t room = (size_t)(PATH_MAX - length);
-        bool escape = next[0] == '%' && next[1] && strchr("pr%", next[1]);
-        next += escape;
-        if (escape && *next != '%')
-            length += snprintf(path + length, room, "%lu", *next == 'p' ? (unsigned long)getpid() : mpi_rank());
-        else
-            length += snprintf(path + length, room, "%c", *next);
-    }
-    return length < PATH_MAX ? 0 : ENAMETOOLONG;
+    return destination->pattern == destination->format->default_name;
 }
 
-static void complain(struct destination *destination, int error)
+// Calls `attempt` on the file, or on the default name if the file must be left alone. Returns whether it succeeded.
+static bool try_destination(struct destination *destination, int (*attempt)(struct destination *))
 {
+    const struct file_format *format = destination->format;
+    const char *asked = destination->pattern;
+    int error = expand(destination);
+    if (!error)
+        error = attempt(destination);
+    if (error == FOREIGN_FILE && !has_default_name(destination)) {
+        destination->pattern = format->default_name;
+        destination->announced_by = getpid();
+        destination->complained = false;
+        (void)expand(destination);
+        say("%s=%.400s is not an earlier %s, and is left alone; using %.400s", format->variable, asked, format->noun,
+            destination->path);
+        return try_destination(destination, attempt);
+    }
     if (error && !destination->complained)
-        say("cannot write %s=%.800s: %s", destination->variable, destination->pattern, strerror(error));
+        say("cannot write %s=%.800s: %s", format->variable, asked, strerror(error < 0 ? EEXIST : error));
     destination->complained |= error != 0;
+    return !error;
 }
 
-static int check_writable(char *path)
+static int check_file(struct destination *destination)
 {
+    char *path = destination->path, *slash = strrchr(path, '/');
+    if (!file_may_be_replaced(path, destination->format->opening))
+        return FOREIGN_FILE;
     long result = system_call(SYS_access, (long)path, W_OK, 0, 0);
-    char *slash = strrchr(path, '/');
     if (result == -ENOENT && slash) {
+        char initial = slash[1];
         slash[1] = '\0';
         result = system_call(SYS_access, (long)path, W_OK, 0, 0);
+        slash[1] = initial;
     }
     return (int)-result;
 }
 
-void destination_prepare(struct destination *destination, const char *variable, const char *pattern)
+void destination_prepare(enum file_kind kind, const char *pattern)
 {
-    destination->variable = variable;
-    destination->pattern = pattern;
+    struct destination *destination = &destinations[kind];
     if (!pattern)
         return;
-    if (pattern[0] == '/' || !getcwd(destination->directory, sizeof destination->directory))
+    destination->format = &file_formats[kind];
+    destination->pattern = pattern;
+    if (!getcwd(destination->directory, sizeof destination->directory))
         destination->directory[0] = '\0';
-    char path[PATH_MAX];
-    int error = expand(destination, path);
-    complain(destination, error ? error : check_writable(path));
+    try_destination(destination, check_file);
 }
 
 static void flush(struct output *output)
@@ -96,18 +112,6 @@ static void flush(struct output *output)
     output->used = 0;
 }
 
-// Returns the program's standard output or error if the path leads there, else -1. Those must not be truncated.
-static int standard_stream_at(const char *path)
-{
-    struct stat target, stream;
-    if (stat(path, &target) != 0)
-        return -1;
-    for (int file = STDOUT_FILENO; file <= STDERR_FILENO; file++)
-        if (fstat(file, &stream) == 0 && stream.st_dev == target.st_dev && stream.st_ino == target.st_ino)
-            return file;
-    return -1;
-}
-
 static int write_to(long file, void (*write_contents)(struct output *))
 {
     static struct output output;
@@ -118,44 +122,55 @@ static int write_to(long file, void (*write_contents)(struct output *))
     return output.error;
 }
 
-static int write_file(const char *path, void (*write_contents)(struct output *))
+static int replace_contents(const struct destination *destination, long file)
 {
-    int stream = standard_stream_at(path);
+    system_call(SYS_flock, file, LOCK_EX, 0, 0); // of processes that share a name, the last leaves a whole file
+    // The program may have written a file of that name since check_file looked.
+    if (!file_may_be_replaced(destination->path, destination->format->opening))
+        return FOREIGN_FILE;
+    system_call(SYS_ftruncate, file, 0, 0, 0);
+    int error = write_to(file, destination->write_contents);
+    if (error)
+        system_call(SYS_ftruncate, file, 0, 0, 0);
+    return error;
+}
+
+static int write_file(const struct destination *destination)
+{
+    int stream = file_standard_stream(destination->path);
     if (stream >= 0)
-        return write_to(stream, write_contents);
+        return write_to(stream, destination->write_contents);
     // O_NONBLOCK: a pipe that nobody reads is an error, not a hang.
-    long file = system_call(SYS_open, (long)path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666, 0);
+    long file = system_call(SYS_open, (long)destination->path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666, 0);
     if (file < 0)
         return (int)-file;
     system_call(SYS_fcntl, file, F_SETFL, 0, 0);
-    system_call(SYS_flock, file, LOCK_EX, 0, 0); // of processes that share a name, the last leaves a whole file
-    system_call(SYS_ftruncate, file, 0, 0, 0);
-    int error = write_to(file, write_contents);
-    if (error)
-        system_call(SYS_ftruncate, file, 0, 0, 0);
+    int error = replace_contents(destination, file);
     long closed = system_call(SYS_close, file, 0, 0, 0);
     return error ? error : (int)-closed;
 }
 
 // A failed write can raise these signals, which would change how the program ends.
-static int write_without_signals(const char *path, void (*write_contents)(struct output *))
+static int write_without_signals(struct destination *destination)
 {
     uint64_t raised = 1UL << (SIGPIPE - 1) | 1UL << (SIGXFSZ - 1), before = 0;
     system_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&raised, (long)&before, sizeof raised);
-    int error = write_file(path, write_contents);
+    int error = write_file(destination);
     if (error == EPIPE || error == EFBIG)
         system_call(SYS_rt_sigtimedwait, (long)&raised, 0, (long)&(struct timespec){0}, sizeof raised);
     system_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof before);
     return error;
 }
 
-void destination_write(struct destination *destination, void (*write_contents)(struct output *))
+void destination_write(enum file_kind kind, void (*write_contents)(struct output *))
 {
+    struct destination *destination = &destinations[kind];
     if (!destination->pattern)
         return;
-    char path[PATH_MAX];
-    int error = expand(destination, path);
-    complain(destination, error ? error : write_without_signals(path, write_contents));
+    destination->write_contents = write_contents;
+    bool is_written = try_destination(destination, write_without_signals);
+    if (is_written && has_default_name(destination) && destination->announced_by != getpid())
+        say("the %s is in %.800s", destination->format->noun, destination->path);
 }
 
 static char *room_for_piece(struct output *output)

@@ -1,24 +1,15 @@
 // Writing a file at exit, without stdio: the program's streams may be locked, and its locale must not shape numbers.
 #pragma once
 
-#include "base/compiler.h"
-
-#include <limits.h>
-
-// A file that a setting asks for.
-struct destination {
-    const char *variable;
-    const char *pattern;      // the setting's value; NULL if the file is not wanted
-    char directory[PATH_MAX]; // where the process was at the start, for a relative pattern
-    bool complained;
-};
+#include "trace/files.h"
 
 struct output;
 
-// Says at once if the file cannot be written, rather than after a long run.
-void destination_prepare(struct destination *destination, const char *variable, const char *pattern);
+// Takes a setting's value, or NULL if the file is not wanted. Says at once what is wrong with the file, rather than
+// after a long run. An output that would destroy a file goes to its default name instead.
+void destination_prepare(enum file_kind kind, const char *pattern);
 // A failure gets one line, and leaves no partial text behind.
-void destination_write(struct destination *destination, void (*write_contents)(struct output *));
+void destination_write(enum file_kind kind, void (*write_contents)(struct output *));
 
 // For short pieces, of at most 511 bytes.
 void put(struct output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));

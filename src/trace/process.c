@@ -15,7 +15,6 @@
 bool tracing;
 struct run_facts run_facts = {.source = "none"};
 
-static struct destination statistics_file, timeline_file, graph_file;
 static uint64_t began_nanoseconds;
 static pid_t recording_process;
 static bool forked;
@@ -60,9 +59,9 @@ void trace_start(void)
     if (tracing || !(options.stats || options.trace || options.graph))
         return;
     int saved_errno = errno;
-    destination_prepare(&statistics_file, "ULMT_STATS", wants_summary() ? NULL : options.stats);
-    destination_prepare(&timeline_file, "ULMT_TRACE", options.trace);
-    destination_prepare(&graph_file, "ULMT_GRAPH", options.graph);
+    destination_prepare(FILE_STATISTICS, wants_summary() ? NULL : options.stats);
+    destination_prepare(FILE_TIMELINE, options.trace);
+    destination_prepare(FILE_GRAPH, options.graph);
     (void)snprintf(run_facts.program, sizeof run_facts.program, "%s", program_invocation_short_name);
     text_clean(run_facts.program);
     begin_recording();
@@ -118,9 +117,9 @@ __attribute__((destructor)) static void write_files(void)
     bool has_history = (options.trace || options.graph) && history_gather();
     if (wants_summary())
         say_summary();
-    destination_write(&statistics_file, write_statistics);
+    destination_write(FILE_STATISTICS, write_statistics);
     if (has_history) {
-        destination_write(&timeline_file, write_timeline);
-        destination_write(&graph_file, write_graph);
+        destination_write(FILE_TIMELINE, write_timeline);
+        destination_write(FILE_GRAPH, write_graph);
     }
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 import random
@@ -20,6 +21,7 @@ GCC = os.environ.get("TEST_GCC", "gcc")
 SUBJECT = Path(__file__).with_name("subject.c")
 SEED = 20261225
 TROUBLE = 2
+OUTPUT_FLAGS = ("--stats", "--trace", "--graph")
 
 
 class Command(Sandbox):
@@ -30,10 +32,6 @@ class Command(Sandbox):
         result = self.ulmt(*words, status=status)
         self.assert_one_line(result.stderr, f"^ulmt: .*{saying}")
         self.assertEqual(result.stdout, "")
-
-    def write(self, name: str, contents: bytes) -> str:
-        (self.directory / name).write_bytes(contents)
-        return name
 
     def assert_survives_damage(self, command: str, good: bytes, reach: int) -> None:
         """Change random bytes among the first `reach`: any verdict will do, but no crash."""
@@ -85,6 +83,19 @@ class Run(Command):
     def test_bad_values(self) -> None:
         self.assert_refused("run", "--tied=loose", "true", saying="--tied=loose .* relaxed or strict")
         self.assert_refused("run", "--trace", "--", "true", saying="--trace needs a value")
+
+    def test_flags_destroy_no_file(self) -> None:
+        source = self.write("app.c", b"int main;")
+        for command, flag in itertools.product(("run", "compare"), OUTPUT_FLAGS):
+            for words in ([f"{flag}={source}"], [flag, source]):
+                self.assert_refused(command, *words, SHAPES, "tree", 5, saying=f"{flag}=app.c is not an earlier")
+        self.assertEqual(self.read(source), b"int main;")
+
+    def test_runs_again_over_its_files(self) -> None:
+        flags = [f"{flag}={self.write(flag[2:], b'')}" for flag in OUTPUT_FLAGS]
+        for size, tasks in (5, 14), (4, 8):
+            self.assertEqual(self.ulmt("run", *flags, SHAPES, "tree", size).stderr, "")
+            self.assertEqual((self.read_json("stats")["tasks"], self.read("graph").count(b"->")), (tasks, tasks))
 
     def test_keeps_the_users_settings(self) -> None:
         self.assertEqual(self.environment()["OMP_MAX_TASK_PRIORITY"], "65535")
@@ -281,6 +292,29 @@ class Report(Command):
         self.assert_refused("report", self.write("empty", b""), "-o", trace, saying="is empty")
         self.assert_refused("report", trace, "-o", "/dev/full", saying="No space")
         self.assertEqual((self.directory / trace).read_bytes(), trace_of(2))
+
+    def test_replaces_only_an_earlier_report_of_its_kind(self) -> None:
+        self.record()
+        for _ in range(2):
+            self.ulmt("report", "stats.json", "-o", "tables")
+            self.ulmt("report", "trace.json", "-o", "picture")
+            self.ulmt("report", "trace.json", "-o", "picture", "--html")
+        self.ulmt("report", "trace.json", "-o", self.write("empty", b""))
+        self.write("notes", b"Yesterday:\n" + self.read("tables"))
+        self.write("logo.svg", b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">\n<rect />\n</svg>')
+        self.write("index.html", b'<!DOCTYPE html>\n<html lang="en"><head><title>Home</title>\n')
+        for source, *victims in ("stats.json", "trace.json", "picture", "notes"), ("trace.json", "tables", "logo.svg"):
+            for victim in victims:
+                before = self.read(victim)
+                self.assert_refused("report", source, "-o", victim, saying=f"{victim} is not an earlier")
+                self.assertEqual(self.read(victim), before)
+        self.assert_refused("report", "trace.json", "-o", "index.html", saying="not an earlier picture")
+
+    def test_standard_streams_are_not_truncated(self) -> None:
+        trace = self.write("trace.json", trace_of(2))
+        script = 'echo before >log; "$0" report "$1" -o /dev/stdout >>log; "$0" report "$1" -o /dev/stderr 2>>log'
+        self.execute("sh", "-c", script, ULMT, trace)
+        self.assertEqual(self.read("log").decode(), "before\n" + 2 * self.ulmt("report", trace).stdout)
 
 
 class Scale(Command):

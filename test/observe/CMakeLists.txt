@@ -1,7 +1,7 @@
 ulmt_program(observe_shapes SOURCES shapes.c LIBS ${CMAKE_DL_LIBS})
 ulmt_program(observe_plugin SOURCES plugin.c MODULE)
 ulmt_program(observe_names SOURCES names.cpp)
-foreach(cases Graphs Span Files Names)
+foreach(cases Graphs Span Files Replacing Names)
     string(TOLOWER observe_${cases} name)
     ulmt_script_test(${name} COMMAND recording.py ${cases} ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support TIMEOUT 600)
 endforeach()

@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import os
 import re
+import shutil
 import unittest
 from collections import Counter
 from typing import Any
@@ -16,6 +17,7 @@ from xml.etree import ElementTree
 from sandbox import LIBRARY, SHAPES, ULMT, Result, Sandbox
 
 ALL_FILES = {"ULMT_STATS": "stats.json", "ULMT_TRACE": "trace.json", "ULMT_GRAPH": "graph.dot"}
+FORMATS = {"ULMT_STATS": "ulmt-statistics", "ULMT_TRACE": "ulmt-trace", "ULMT_GRAPH": "ulmt-graph"}
 MILLISECOND = 990_000  # nanoseconds, less an allowance for the calibration of the clock
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -236,6 +238,50 @@ class Files(Recording):
     def test_exit_while_other_threads_record(self) -> None:
         self.record(SHAPES, "exit_amid_work", 8, threads=4, status=7, ULMT_RECORD_MB=1)
         self.assertGreater(self.stats["tasks"], 1)
+
+
+class Replacing(Recording):
+    def assert_named_file(self, line: str, variable: str) -> None:
+        """The line ends with the name of a whole file of that variable's format."""
+        name = line.split()[-1]
+        self.assertRegex(name, r"/ulmt-\w+\.\d+\.(json|dot)$")
+        self.assertRegex(self.read(name).decode(), rf'(?s)"{FORMATS[variable]}".*}}\n$')
+
+    def test_other_files_are_left_alone(self) -> None:
+        self.record(SHAPES, "tree", 5)
+        program = shutil.copy(SHAPES, self.directory)
+        others = [program, self.write("script", b"#!/bin/sh\n"), self.write("input.json", b'{\n  "format": "mine"}')]
+        others += [self.write("zeros", bytes(100)), "link"]
+        (self.directory / "link").symlink_to("script")
+        for variable, own in ALL_FILES.items():
+            for name in others + [name for name in ALL_FILES.values() if name != own]:
+                with self.subTest(variable=variable, name=name):
+                    before = self.read(name)
+                    result = self.preloaded(program, "tree", 10, **{variable: name})
+                    self.assertEqual((result.stdout, self.read(name)), ("55\n", before))
+                    self.assert_one_line(result.stderr, f"{variable}={name} is not an earlier .* left alone")
+                    self.assert_named_file(result.stderr, variable)
+
+    def test_file_that_the_program_writes(self) -> None:
+        result = self.preloaded(SHAPES, "write_result", 42, "result", ULMT_TRACE="result")
+        self.assertEqual(self.read("result"), b"42\n")
+        self.assert_one_line(result.stderr, "ULMT_TRACE=result is not an earlier timeline")
+        self.assert_named_file(result.stderr, "ULMT_TRACE")
+
+    def test_empty_earlier_and_unfinished_files_are_replaced(self) -> None:
+        for keep in (0, None, 60):
+            for name in ALL_FILES.values():
+                self.write(name, b"" if keep == 0 else self.read(name)[:keep])
+                (self.directory / name).chmod(0o755)  # as on a file system that has no modes
+            self.assertEqual(self.record(SHAPES, "tree", 5).stderr, "")
+        self.assertCountEqual(os.listdir(self.directory), ALL_FILES.values())
+
+    def test_pipe(self) -> None:
+        os.mkfifo(self.directory / "pipe")
+        reader = os.open(self.directory / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        self.assertEqual(self.preloaded(SHAPES, "tree", 3, ULMT_GRAPH="pipe").stderr, "")
+        self.assertRegex(os.read(reader, 1 << 16), b"(?s)^digraph.*}\n$")
 
 
 class Names(Recording):

@@ -279,6 +279,13 @@ SHAPE void change_directory(int count)
     CHECK_EQ(chdir(last_argument), 0);
 }
 
+SHAPE void write_result(int result)
+{
+    in_a_team(independent, 1);
+    FILE *file = fopen(last_argument, "w");
+    CHECK(file && fprintf(file, "%d\n", result) > 0 && fclose(file) == 0);
+}
+
 SHAPE void closed_plugin(int count)
 {
     void *plugin = dlopen(last_argument, RTLD_NOW);
@@ -307,7 +314,7 @@ int main(int count, char **arguments)
                   IN_TEAM(preemption),     IN_TEAM(contention),  IN_TEAM(exit_amid_work),
                   ALONE(barriers),         ALONE(regions),       ALONE(nested),
                   ALONE(side_by_side),     ALONE(forks),         ALONE(short_lived_threads),
-                  ALONE(change_directory), ALONE(closed_plugin)};
+                  ALONE(change_directory), ALONE(closed_plugin), ALONE(write_result)};
     CHECK(count > 2);
     last_argument = arguments[count - 1];
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {

@@ -45,6 +45,13 @@ class Sandbox(unittest.TestCase):
             self.assertEqual(result.returncode, status, f"{command}\n{result.stdout[-2000:]}{result.stderr}")
         return result
 
+    def write(self, name: str, contents: bytes) -> str:
+        (self.directory / name).write_bytes(contents)
+        return name
+
+    def read(self, name: str) -> bytes:
+        return (self.directory / name).read_bytes()
+
     def read_json(self, name: str) -> Any:
         return json.loads((self.directory / name).read_text(encoding="utf-8"))
 
