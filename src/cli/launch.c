@@ -76,12 +76,17 @@ void check_outputs(void)
 {
     static const char *const flags[FILE_KINDS] = {"--stats", "--trace", "--graph"};
     const char *patterns[FILE_KINDS] = {options.stats, options.trace, options.graph};
-    char paths[FILE_KINDS][PATH_MAX];
+    const char *paths[FILE_KINDS] = {0};
     for (int kind = 0; kind < FILE_KINDS; kind++) {
         const char *pattern = patterns[kind];
-        if (!pattern || strcmp(pattern, "1") == 0 || file_expand("", pattern, paths[kind]) != 0)
+        char path[PATH_MAX];
+        if (!pattern || strcmp(pattern, "1") == 0 || file_expand("", pattern, path) != 0)
             continue;
-        if (!file_may_be_replaced(paths[kind], file_formats[kind].opening))
+        paths[kind] = format_text("%s", path);
+        for (int other = 0; other < kind; other++)
+            if (paths[other] && files_collide(paths[other], path))
+                fail("%s=%s and %s=%s name the same file", flags[other], patterns[other], flags[kind], pattern);
+        if (!file_may_be_replaced(path, file_formats[kind].opening))
             fail("%s=%s is not an earlier %s, and will not be overwritten", flags[kind], pattern,
                  file_formats[kind].noun);
     }

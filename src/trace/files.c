@@ -86,3 +86,28 @@ bool file_may_be_replaced(const char *path, const char *opening)
     system_call(SYS_close, file, 0, 0, 0);
     return length == 0 || opens_with(text, opening);
 }
+
+// Returns the file's own name, or NULL if its directory does not exist.
+static const char *stat_directory(const char *path, struct stat *status)
+{
+    const char *name = basename(path);
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s.", (int)(name - path), path);
+    return stat(directory, status) == 0 ? name : NULL;
+}
+
+bool files_collide(const char *first, const char *second)
+{
+    struct stat one, other;
+    if (stat(first, &one) == 0)
+        return S_ISREG(one.st_mode) && stat(second, &other) == 0 && is_same_inode(&one, &other) &&
+               file_standard_stream(first) < 0;
+    const char *name = stat_directory(first, &one), *other_name = stat_directory(second, &other);
+    return name && other_name && is_same_inode(&one, &other) && strcmp(name, other_name) == 0;
+}
+
+bool files_are_one_pipe(const char *first, const char *second)
+{
+    struct stat one, other;
+    return stat(first, &one) == 0 && S_ISFIFO(one.st_mode) && stat(second, &other) == 0 && is_same_inode(&one, &other);
+}

@@ -28,3 +28,7 @@ int file_standard_stream(const char *path);
 // False if writing there would destroy anything but an earlier output, which begins with `opening`.
 // A * in that stands for any part of one line.
 bool file_may_be_replaced(const char *path, const char *opening);
+
+// Whether an output to one path would replace an output to the other. The file need not exist yet.
+bool files_collide(const char *first, const char *second);
+bool files_are_one_pipe(const char *first, const char *second);

@@ -30,7 +30,7 @@ struct destination {
     char path[PATH_MAX];
     pid_t announced_by; // the process that has told the user the default name
     bool complained;
-    void (*write_contents)(struct output *);
+    output_writer *write_contents;
 };
 
 static struct destination destinations[FILE_KINDS];
@@ -49,25 +49,45 @@ static bool has_default_name(const struct destination *destination)
     return destination->pattern == destination->format->default_name;
 }
 
-// Calls `attempt` on the file, or on the default name if the file must be left alone. Returns whether it succeeded.
-static bool try_destination(struct destination *destination, int (*attempt)(struct destination *))
+// The first of the other outputs that goes to the same file, or NULL.
+static const struct destination *rival_of(const struct destination *destination)
+{
+    for (const struct destination *other = destinations; other < destination; other++)
+        if (other->pattern && files_collide(other->path, destination->path))
+            return other;
+    return NULL;
+}
+
+static void turn_to_default_name(struct destination *destination, const struct destination *rival)
 {
     const struct file_format *format = destination->format;
     const char *asked = destination->pattern;
-    int error = expand(destination);
-    if (!error)
-        error = attempt(destination);
-    if (error == FOREIGN_FILE && !has_default_name(destination)) {
-        destination->pattern = format->default_name;
-        destination->announced_by = getpid();
-        destination->complained = false;
-        (void)expand(destination);
+    destination->pattern = format->default_name;
+    destination->announced_by = getpid();
+    destination->complained = false;
+    (void)expand(destination);
+    if (rival)
+        say("%s=%.400s is also the file of %s; using %.400s", format->variable, asked, rival->format->variable,
+            destination->path);
+    else
         say("%s=%.400s is not an earlier %s, and is left alone; using %.400s", format->variable, asked, format->noun,
             destination->path);
+}
+
+// Calls `attempt` on the file, or on the default name if the file must be left alone. Returns whether it succeeded.
+static bool try_destination(struct destination *destination, int (*attempt)(struct destination *))
+{
+    int error = expand(destination);
+    const struct destination *rival = error ? NULL : rival_of(destination);
+    if (!error)
+        error = rival ? FOREIGN_FILE : attempt(destination);
+    if (error == FOREIGN_FILE && !has_default_name(destination)) {
+        turn_to_default_name(destination, rival);
         return try_destination(destination, attempt);
     }
     if (error && !destination->complained)
-        say("cannot write %s=%.800s: %s", format->variable, asked, strerror(error < 0 ? EEXIST : error));
+        say("cannot write %s=%.800s: %s", destination->format->variable, destination->pattern,
+            strerror(error == FOREIGN_FILE ? EEXIST : error));
     destination->complained |= error != 0;
     return !error;
 }
@@ -112,7 +132,7 @@ static void flush(struct output *output)
     output->used = 0;
 }
 
-static int write_to(long file, void (*write_contents)(struct output *))
+static int write_to(long file, output_writer *write_contents)
 {
     static struct output output;
     output.file = file;
@@ -162,15 +182,30 @@ static int write_without_signals(struct destination *destination)
     return error;
 }
 
-void destination_write(enum file_kind kind, void (*write_contents)(struct output *))
+// A reader takes the closing of a pipe for the end, so one that takes several outputs must stay open between them.
+// Returns a descriptor, or a negative number.
+static long hold_shared_pipe(void)
 {
-    struct destination *destination = &destinations[kind];
-    if (!destination->pattern)
-        return;
-    destination->write_contents = write_contents;
-    bool is_written = try_destination(destination, write_without_signals);
-    if (is_written && has_default_name(destination) && destination->announced_by != getpid())
-        say("the %s is in %.800s", destination->format->noun, destination->path);
+    for (const struct destination *one = destinations; one < destinations + FILE_KINDS; one++)
+        for (const struct destination *other = destinations; other < one; other++)
+            if (one->pattern && other->pattern && files_are_one_pipe(one->path, other->path))
+                return system_call(SYS_open, (long)one->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK, 0, 0);
+    return -1;
+}
+
+void destinations_write(output_writer *const writers[FILE_KINDS])
+{
+    long shared_pipe = hold_shared_pipe();
+    for (int kind = 0; kind < FILE_KINDS; kind++) {
+        struct destination *destination = &destinations[kind];
+        destination->write_contents = writers[kind];
+        if (!destination->pattern || !writers[kind] || !try_destination(destination, write_without_signals))
+            continue;
+        if (has_default_name(destination) && destination->announced_by != getpid())
+            say("the %s is in %.800s", destination->format->noun, destination->path);
+    }
+    if (shared_pipe >= 0)
+        system_call(SYS_close, shared_pipe, 0, 0, 0);
 }
 
 static char *room_for_piece(struct output *output)

@@ -4,12 +4,13 @@
 #include "trace/files.h"
 
 struct output;
+typedef void output_writer(struct output *output);
 
 // Takes a setting's value, or NULL if the file is not wanted. Says at once what is wrong with the file, rather than
 // after a long run. An output that would destroy a file goes to its default name instead.
 void destination_prepare(enum file_kind kind, const char *pattern);
-// A failure gets one line, and leaves no partial text behind.
-void destination_write(enum file_kind kind, void (*write_contents)(struct output *));
+// Writes each wanted file that has a writer. A failure gets one line, and leaves no partial text behind.
+void destinations_write(output_writer *const writers[FILE_KINDS]);
 
 // For short pieces, of at most 511 bytes.
 void put(struct output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));

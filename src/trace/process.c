@@ -117,9 +117,7 @@ __attribute__((destructor)) static void write_files(void)
     bool has_history = (options.trace || options.graph) && history_gather();
     if (wants_summary())
         say_summary();
-    destination_write(FILE_STATISTICS, write_statistics);
-    if (has_history) {
-        destination_write(FILE_TIMELINE, write_timeline);
-        destination_write(FILE_GRAPH, write_graph);
-    }
+    destinations_write((output_writer *[FILE_KINDS]){[FILE_STATISTICS] = write_statistics,
+                                                     [FILE_TIMELINE] = has_history ? write_timeline : NULL,
+                                                     [FILE_GRAPH] = has_history ? write_graph : NULL});
 }

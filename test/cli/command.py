@@ -91,6 +91,13 @@ class Run(Command):
                 self.assert_refused(command, *words, SHAPES, "tree", 5, saying=f"{flag}=app.c is not an earlier")
         self.assertEqual(self.read(source), b"int main;")
 
+    def test_one_file_for_two_outputs(self) -> None:
+        for first, second in itertools.combinations(OUTPUT_FLAGS, 2):
+            words = (f"{first}=out", f"{second}={self.directory}/./out", SHAPES, "tree", 5)
+            self.assert_refused("run", *words, saying=f"{first}=out and {second}=.* name the same file")
+        self.assertEqual(os.listdir(self.directory), [])
+        self.ulmt("run", "--stats=/dev/null", "--trace=/dev/null", SHAPES, "tree", 5)
+
     def test_runs_again_over_its_files(self) -> None:
         flags = [f"{flag}={self.write(flag[2:], b'')}" for flag in OUTPUT_FLAGS]
         for size, tasks in (5, 14), (4, 8):

@@ -8,13 +8,15 @@ from __future__ import annotations
 import itertools
 import os
 import re
+import select
 import shutil
 import unittest
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from xml.etree import ElementTree
 
-from sandbox import LIBRARY, SHAPES, ULMT, Result, Sandbox
+from sandbox import LIBRARY, PATIENCE, SHAPES, ULMT, Result, Sandbox
 
 ALL_FILES = {"ULMT_STATS": "stats.json", "ULMT_TRACE": "trace.json", "ULMT_GRAPH": "graph.dot"}
 FORMATS = {"ULMT_STATS": "ulmt-statistics", "ULMT_TRACE": "ulmt-trace", "ULMT_GRAPH": "ulmt-graph"}
@@ -24,6 +26,11 @@ SVG = "{http://www.w3.org/2000/svg}"
 
 def nanoseconds(microseconds: float) -> int:
     return round(microseconds * 1000)
+
+
+def read_to_end(pipe: int) -> bytes:
+    os.set_blocking(pipe, True)
+    return b"".join(iter(lambda: os.read(pipe, 1 << 16), b""))
 
 
 class Recording(Sandbox):
@@ -276,10 +283,53 @@ class Replacing(Recording):
             self.assertEqual(self.record(SHAPES, "tree", 5).stderr, "")
         self.assertCountEqual(os.listdir(self.directory), ALL_FILES.values())
 
-    def test_pipe(self) -> None:
-        os.mkfifo(self.directory / "pipe")
-        reader = os.open(self.directory / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    def test_one_file_for_two_outputs(self) -> None:
+        (self.directory / "here").symlink_to(".")
+        (self.directory / "dangling").symlink_to("target")
+        os.link(self.directory / self.write("empty", b""), self.directory / "twin")
+        names = (("new", "new"), ("out0", "here/out%r"), ("target", "dangling"), ("empty", "twin"))
+        for (first, second), (name, alias) in itertools.product(itertools.combinations(ALL_FILES, 2), names):
+            with self.subTest(first=first, second=second, alias=alias):
+                result = self.preloaded(SHAPES, "tree", 5, **{first: name, second: alias})
+                self.assertIn(FORMATS[first], self.read(name).decode())
+                self.assert_one_line(result.stderr, f"{second}={alias} is also the file of {first}")
+                self.assert_named_file(result.stderr, second)
+            if name == "empty":
+                self.write(name, b"")
+            else:
+                (self.directory / name).unlink()
+
+    def test_one_stream_for_every_output(self) -> None:
+        script = 'LD_PRELOAD="$0" "$1" tree 3 >all'
+        for name in ("/dev/null", "/dev/stdout"):
+            self.assertEqual(
+                self.execute("sh", "-c", script, LIBRARY, SHAPES, **dict.fromkeys(ALL_FILES, name)).stderr, ""
+            )
+        self.assertEqual(re.findall(r"ulmt-\w+", self.read("all").decode()), list(FORMATS.values()))
+
+    def open_pipe(self, name: str) -> int:
+        os.mkfifo(self.directory / name)
+        reader = os.open(self.directory / name, os.O_RDONLY | os.O_NONBLOCK)
         self.addCleanup(os.close, reader)
+        return reader
+
+    def test_shared_pipe_does_not_end_between_outputs(self) -> None:
+        """The timeline comes between the two, and is too long for its own pipe, so the program waits there."""
+        shared, between = self.open_pipe("shared"), self.open_pipe("between")
+        files = {"ULMT_STATS": "shared", "ULMT_TRACE": "between", "ULMT_GRAPH": "shared"}
+        with ThreadPoolExecutor() as pool:
+            run = pool.submit(self.preloaded, SHAPES, "tree", 16, **files)
+            select.select([between], [], [], PATIENCE)
+            first = os.read(shared, 1 << 16)
+            has_ended = bool(select.select([shared], [], [], 0)[0])
+            read_to_end(between)
+            second = read_to_end(shared)
+        self.assertFalse(has_ended)
+        self.assertEqual(run.result().stderr, "")
+        self.assertRegex(first + second, b"(?s)^{.*ulmt-statistics.*}\ndigraph.*}\n$")
+
+    def test_pipe(self) -> None:
+        reader = self.open_pipe("pipe")
         self.assertEqual(self.preloaded(SHAPES, "tree", 3, ULMT_GRAPH="pipe").stderr, "")
         self.assertRegex(os.read(reader, 1 << 16), b"(?s)^digraph.*}\n$")
 
