@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
 
 #define CHOICE(field, variable, type, standard, ...) .field = (standard),
@@ -24,15 +23,18 @@ struct options options = {
 #undef SIGNAL
 #undef TEXT
 
-#define ENTRY(kind, field, variable, words, help, ...)                                                                 \
-    {variable, words, help, offsetof(struct options, field), kind, __VA_ARGS__},
-#define CHOICE(field, variable, type, standard, words, help)                                                           \
-    ENTRY(OPTION_CHOICE, field, variable, words, help, standard, 0, 0)
-#define NUMBER(field, variable, standard, least, most, help)                                                           \
-    ENTRY(OPTION_NUMBER, field, variable, "N", help, standard, least, most)
-#define SWITCH(field, variable, standard, help) ENTRY(OPTION_SWITCH, field, variable, "0|1", help, standard, 0, 0)
-#define SIGNAL(field, variable, standard, help) ENTRY(OPTION_SIGNAL, field, variable, "SIGNAL", help, standard, 0, 0)
-#define TEXT(field, variable, meaning, help) ENTRY(OPTION_TEXT, field, variable, meaning, help, 0, 0, 0)
+#define ENTRY(KIND, FIELD, VARIABLE, WORDS, ...)                                                                       \
+    {.kind = (KIND), .offset = offsetof(struct options, FIELD), .variable = (VARIABLE), .words = (WORDS), __VA_ARGS__},
+#define CHOICE(field, variable, type, STANDARD, words, ...)                                                            \
+    ENTRY(OPTION_CHOICE, field, variable, words, .standard = (STANDARD), .help = __VA_ARGS__)
+#define NUMBER(field, variable, STANDARD, LEAST, MOST, ...)                                                            \
+    ENTRY(OPTION_NUMBER, field, variable, "N", .standard = (STANDARD), .least = (LEAST), .most = (MOST),               \
+          .help = __VA_ARGS__)
+#define SWITCH(field, variable, STANDARD, ...)                                                                         \
+    ENTRY(OPTION_SWITCH, field, variable, "0|1", .standard = (STANDARD), .help = __VA_ARGS__)
+#define SIGNAL(field, variable, STANDARD, ...)                                                                         \
+    ENTRY(OPTION_SIGNAL, field, variable, "SIGNAL", .standard = (STANDARD), .help = __VA_ARGS__)
+#define TEXT(field, variable, meaning, ...) ENTRY(OPTION_TEXT, field, variable, meaning, .help = __VA_ARGS__)
 const struct option_entry option_table[] = {
 #include "base/options.def"
 };
@@ -46,6 +48,30 @@ static const struct {
     int number;
 } named_signals[] = {{"URG", SIGURG},   {"USR1", SIGUSR1},     {"USR2", SIGUSR2}, {"WINCH", SIGWINCH}, {"PWR", SIGPWR},
                      {"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"IO", SIGIO},     {"ALRM", SIGALRM}};
+
+// Returns where the value begins without the white space around it, and sets its length.
+static const char *trim(const char *value, size_t *length)
+{
+    static const char spaces[] = " \t\n\v\f\r";
+    value += strspn(value, spaces);
+    for (*length = strlen(value); *length && strchr(spaces, value[*length - 1]);)
+        --*length;
+    return value;
+}
+
+static int lower_case(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
+// Not strncasecmp, which follows the program's locale: in Turkish, I is not the capital of i.
+static bool begins_with(const char *text, const char *word, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (lower_case(text[i]) != lower_case(word[i]))
+            return false;
+    return true;
+}
 
 static bool parse_number(const char *text, int least, int most, int *result)
 {
@@ -61,7 +87,7 @@ static bool parse_word(const char *text, const char *words, int *result)
 {
     for (int index = 0; *words; index++) {
         size_t length = strcspn(words, "|");
-        if (strlen(text) == length && strncasecmp(text, words, length) == 0) {
+        if (strlen(text) == length && begins_with(text, words, length)) {
             *result = index;
             return true;
         }
@@ -70,20 +96,40 @@ static bool parse_word(const char *text, const char *words, int *result)
     return false;
 }
 
-static bool parse_switch(const char *text, bool *result)
+// The value without the white space around it. One that is too long to be a word comes back as it is.
+static const char *as_word(const char *value, char word[OPTION_TEXT_SIZE])
 {
+    size_t length;
+    value = trim(value, &length);
+    return snprintf(word, OPTION_TEXT_SIZE, "%.*s", (int)length, value) < OPTION_TEXT_SIZE ? word : value;
+}
+
+static bool parse_answer(const char *value, bool *is_yes)
+{
+    char word[OPTION_TEXT_SIZE];
     int index;
-    if (!parse_word(text, "0|1|false|true|off|on|no|yes", &index))
+    if (!parse_word(as_word(value, word), "0|1|false|true|off|on|no|yes", &index))
         return false;
-    *result = index % 2;
+    *is_yes = index % 2;
     return true;
+}
+
+bool option_is_answer(const char *value)
+{
+    bool is_yes;
+    return parse_answer(value, &is_yes);
+}
+
+bool option_is_yes(const char *text)
+{
+    return text && strcmp(text, OPTION_YES) == 0;
 }
 
 static bool parse_real_time_signal(const char *name, int *result)
 {
     static const char low[] = "RTMIN", high[] = "RTMAX";
-    bool from_top = strncasecmp(name, high, strlen(high)) == 0;
-    if (!from_top && strncasecmp(name, low, strlen(low)) != 0)
+    bool from_top = begins_with(name, high, strlen(high));
+    if (!from_top && !begins_with(name, low, strlen(low)))
         return false;
     const char *rest = name + strlen(low);
     int distance = 0;
@@ -95,10 +141,10 @@ static bool parse_real_time_signal(const char *name, int *result)
 
 static bool parse_signal(const char *text, int *result)
 {
-    const char *name = strncasecmp(text, "SIG", 3) == 0 ? text + 3 : text;
+    const char *name = begins_with(text, "SIG", 3) ? text + 3 : text;
     for (size_t i = 0; i < COUNT_OF(named_signals); i++) {
-        int number = named_signals[i].number;
-        if (strcasecmp(name, named_signals[i].name) == 0 || parse_number(text, number, number, &number)) {
+        int number = named_signals[i].number, index;
+        if (parse_word(name, named_signals[i].name, &index) || parse_number(text, number, number, &number)) {
             *result = number;
             return true;
         }
@@ -106,21 +152,44 @@ static bool parse_signal(const char *text, int *result)
     return parse_number(text, SIGRTMIN, SIGRTMAX, result) || parse_real_time_signal(name, result);
 }
 
+static bool parse_text(const struct option_entry *entry, const char *value, const char **result)
+{
+    bool is_yes;
+    if (parse_answer(value, &is_yes))
+        value = is_yes ? entry->yes : "";
+    if (!value)
+        return false;
+    size_t length;
+    value = trim(value, &length);
+    char *copy = length ? strndup(value, length) : NULL; // the program may change its environment
+    if (length && !copy)
+        return false;
+    free((char *)*result);
+    *result = copy;
+    return true;
+}
+
 bool option_parse(const struct option_entry *entry, const char *value, struct options *into)
 {
     void *field = (char *)into + entry->offset;
+    char buffer[OPTION_TEXT_SIZE];
+    const char *word = as_word(value, buffer);
+    bool is_yes;
+    if (!*word)
+        option_describe_default(entry, buffer);
+    else if (parse_answer(word, &is_yes) && (is_yes ? entry->yes : entry->no))
+        word = is_yes ? entry->yes : entry->no;
     switch (entry->kind) {
     case OPTION_CHOICE:
-        return parse_word(value, entry->words, field);
+        return parse_word(word, entry->words, field);
     case OPTION_NUMBER:
-        return parse_number(value, entry->least, entry->most, field);
+        return parse_number(word, entry->least, entry->most, field);
     case OPTION_SWITCH:
-        return parse_switch(value, field);
+        return parse_answer(word, field);
     case OPTION_SIGNAL:
-        return parse_signal(value, field);
+        return parse_signal(word, field);
     case OPTION_TEXT:
-        *(const char **)field = strcmp(value, "0") == 0 ? NULL : value;
-        return true;
+        return parse_text(entry, value, field);
     }
     return false;
 }
@@ -157,7 +226,7 @@ void option_describe_accepted(const struct option_entry *entry, char text[OPTION
     else if (entry->kind == OPTION_SIGNAL)
         list_signals(text);
     else
-        list_words(entry->words, text);
+        list_words(entry->accepted ? entry->accepted : entry->words, text);
 }
 
 void option_describe_default(const struct option_entry *entry, char text[OPTION_TEXT_SIZE])
@@ -183,15 +252,13 @@ static void load(const struct option_entry *entry)
 {
     // A set-user-ID program must not write files that its caller names.
     const char *value = secure_getenv(entry->variable);
-    static char *copies[COUNT_OF(option_table)]; // the program may change its environment
-    if (value && *value && entry->kind == OPTION_TEXT)
-        value = copies[entry - option_table] = strdup(value);
-    if (!value || !*value || option_parse(entry, value, &options))
+    if (!value || option_parse(entry, value, &options))
         return;
     char accepted[OPTION_TEXT_SIZE], standard[OPTION_TEXT_SIZE];
     option_describe_accepted(entry, accepted);
     option_describe_default(entry, standard);
-    say("%s=%.200s is not valid: expected %s; using %s", entry->variable, value, accepted, standard);
+    say("%s=%.200s is not valid: expected %s; %s %s", entry->variable, value, accepted,
+        entry->kind == OPTION_TEXT ? "leaving it" : "using", standard);
 }
 
 static void warn_if_unknown(const char *setting)

@@ -22,6 +22,10 @@ struct options {
 #undef TEXT
 };
 
+// What a text holds for every word for yes.
+#define OPTION_YES "1"
+bool option_is_yes(const char *text);
+
 // Holds the defaults until options_load.
 extern HIDDEN struct options options;
 
@@ -36,7 +40,8 @@ struct option_entry {
     const char *variable;
     const char *words; // a choice's words, separated by '|'; what a text stands for
     const char *help;
-    size_t offset; // in struct options
+    const char *yes, *no, *accepted; // see options.def
+    size_t offset;                   // in struct options
     enum option_kind kind;
     int standard, least, most;
 };
@@ -46,7 +51,9 @@ extern HIDDEN const size_t option_count;
 
 enum { OPTION_TEXT_SIZE = 128 };
 
-// Returns false, and changes nothing, if the value is not accepted. A text is stored, not copied.
+// Whether the value is a word for yes or for no.
+bool option_is_answer(const char *value);
+// Returns false, and changes nothing, if the value is not accepted. An empty one means the default. A text is copied.
 bool option_parse(const struct option_entry *entry, const char *value, struct options *into);
 void option_describe_accepted(const struct option_entry *entry, char text[OPTION_TEXT_SIZE]);
 void option_describe_default(const struct option_entry *entry, char text[OPTION_TEXT_SIZE]);

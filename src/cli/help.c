@@ -23,7 +23,18 @@ static const char usage[] = "Usage:\n"
 
 static const char file_names[] = "In a file name, %p stands for the process id, %r for the MPI rank and %% for %.";
 
-static void print_wrapped(const char *text)
+static const char answers[] = "1, true, on and yes mean the same, as do 0, false, off and no; but where a number is "
+                              "expected, digits are a number. "
+                              "Spaces around a value do not matter, nor does case, except in the name of a file.";
+
+// The help, and what yes and no stand for.
+static const char *meaning_of(const struct option_entry *entry)
+{
+    return entry->no ? format_text("%s Yes means %s, and no means %s.", entry->help, entry->yes, entry->no)
+                     : entry->help;
+}
+
+static void print_wrapped(const char *text, int indent)
 {
     for (int column = 0; *text; text += strspn(text, " ")) {
         int length = (int)strcspn(text, " ");
@@ -31,7 +42,7 @@ static void print_wrapped(const char *text)
             putchar('\n');
             column = 0;
         }
-        column += printf("%*s%.*s", column ? 1 : HELP_INDENT, "", length, text);
+        column += printf("%*s%.*s", column ? 1 : indent, "", length, text);
         text += length;
     }
     putchar('\n');
@@ -46,9 +57,11 @@ int command_help(char **words)
         option_describe_default(entry, standard);
         printf("  %-44s%s\n", format_text("%s=%s", flag_of_option(entry), entry->words), entry->variable);
         const char *range = entry->kind == OPTION_NUMBER ? format_text(" %d to %d.", entry->least, entry->most) : "";
-        print_wrapped(format_text("%s%s Default: %s.", entry->help, range, standard));
+        print_wrapped(format_text("%s%s Default: %s.", meaning_of(entry), range, standard), HELP_INDENT);
     }
-    printf("\n%s\n", file_names);
+    putchar('\n');
+    print_wrapped(answers, 0);
+    puts(file_names);
     return STATUS_YES;
 }
 
@@ -66,11 +79,12 @@ int command_options(char **words)
         option_describe_accepted(entry, accepted);
         option_describe_default(entry, standard);
         printf("| `%s` | `%s` | %s | %s | %s |\n", entry->variable, flag_of_option(entry), accepted, standard,
-               entry->help);
+               meaning_of(entry));
     }
-    printf("\n%s\n0 in place of a file name turns that file off. [Observing](observing.md) describes the files.\n\n"
+    printf("\n%s\n0 turns off a setting that takes file names; write `./0` or `./on` for a file of such a name.\n\n"
+           "%s\n[Observing](observing.md) describes the files.\n\n"
            "The `OMP_*` variables keep their meaning. Priorities have no effect until `OMP_MAX_TASK_PRIORITY` is set;\n"
            "`ulmt run` sets it to " DEFAULT_MAX_PRIORITY " if it is unset.\n",
-           file_names);
+           answers, file_names);
     return STATUS_YES;
 }

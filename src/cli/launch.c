@@ -64,7 +64,7 @@ bool take_option_flag(char ***words)
             continue;
         char accepted[OPTION_TEXT_SIZE];
         option_describe_accepted(entry, accepted);
-        if (!*value || !option_parse(entry, value, &options))
+        if (!option_parse(entry, value, &options))
             fail("%s=%s is not valid: expected %s", flag, value, accepted);
         setenv(entry->variable, value, true);
         return true;
@@ -80,7 +80,7 @@ void check_outputs(void)
     for (int kind = 0; kind < FILE_KINDS; kind++) {
         const char *pattern = patterns[kind];
         char path[PATH_MAX];
-        if (!pattern || strcmp(pattern, "1") == 0 || file_expand("", pattern, path) != 0)
+        if (!pattern || option_is_yes(pattern) || file_expand("", pattern, path) != 0)
             continue;
         paths[kind] = format_text("%s", path);
         for (int other = 0; other < kind; other++)

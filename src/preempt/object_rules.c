@@ -64,7 +64,7 @@ enum tls_use relocation_tls_use(unsigned type, const char *symbol)
 
 static bool names_file(const char *entry, size_t length, const char *name)
 {
-    if (length == strlen("all") && strncmp(entry, "all", length) == 0)
+    if (length == strlen("all") && strncasecmp(entry, "all", length) == 0)
         return true;
     for (const char *slash; (slash = memchr(entry, '/', length)); entry = slash + 1)
         length -= (size_t)(slash + 1 - entry);
@@ -73,8 +73,11 @@ static bool names_file(const char *entry, size_t length, const char *name)
 
 bool object_is_trusted(const char *path, const char *trust)
 {
-    while (trust && *(trust += strspn(trust, ", "))) {
+    static const char separators[] = ", \t\n\v\f\r";
+    while (trust && *(trust += strspn(trust, separators))) {
         size_t length = strcspn(trust, ",");
+        while (strchr(separators, trust[length - 1])) // a name may have spaces inside it, but not after it
+            length--;
         if (names_file(trust, length, file_name_of(path)))
             return true;
         trust += length;

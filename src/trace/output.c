@@ -1,6 +1,7 @@
 #include "trace/output.h"
 
 #include "base/message.h"
+#include "base/options.h"
 #include "base/system.h"
 
 #include <errno.h>
@@ -113,7 +114,7 @@ void destination_prepare(enum file_kind kind, const char *pattern)
     if (!pattern)
         return;
     destination->format = &file_formats[kind];
-    destination->pattern = pattern;
+    destination->pattern = option_is_yes(pattern) ? destination->format->default_name : pattern;
     if (!getcwd(destination->directory, sizeof destination->directory))
         destination->directory[0] = '\0';
     try_destination(destination, check_file);

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -51,7 +50,7 @@ static void begin_recording(void)
 
 static bool wants_summary(void)
 {
-    return options.stats && strcmp(options.stats, "1") == 0;
+    return option_is_yes(options.stats);
 }
 
 void trace_start(void)

@@ -80,7 +80,13 @@ class Run(Command):
         settings = {name[5:]: value for name, value in seen.items() if name.startswith("ULMT_")}
         self.assertEqual(settings, {"TICK_US": "50", "TIED": "strict", "QUIET": "1", "GANG": "0", "STATS": "1"})
 
+    def test_flags_take_what_variables_take(self) -> None:
+        flags = ("--preempt=0", "--tied= Strict ", "--stats=True", "--trace=off", "--graph=off", "--tick-us=")
+        self.assertIn("source off", self.ulmt("run", *flags, SHAPES, "wavefront", 3, ULMT_TICK_US="bad").stderr)
+        self.assertEqual(os.listdir(self.directory), [])
+
     def test_bad_values(self) -> None:
+        self.assert_refused("run", "--trust=1", "true", saying="--trust=1 .* file names separated by commas, or all")
         self.assert_refused("run", "--tied=loose", "true", saying="--tied=loose .* relaxed or strict")
         self.assert_refused("run", "--trace", "--", "true", saying="--trace needs a value")
 
@@ -214,7 +220,8 @@ class Check(Command):
         self.assertIn("omp_get_thread_num", self.ulmt("check", self.build("-DTHREAD_NUMBER")).stdout)
         program = self.build("-DTHREAD_LOCAL")
         self.assertRegex(self.ulmt("check", program).stdout, "thread-local storage.*ULMT_TRUST=subject")
-        self.assertIn("nothing found", self.ulmt("check", "--trust=subject", program).stdout)
+        for names in ("subject", "ALL", " subject , other"):
+            self.assertIn("nothing found", self.ulmt("check", f"--trust={names}", program).stdout)
         self.assertIn("ULMT_TIED=strict", self.ulmt("check", program, ULMT_TIED="strict").stdout)
 
     def test_libraries_with_thread_locals(self) -> None:

@@ -9,7 +9,8 @@ ulmt_script_test(observe_verdicts COMMAND verdicts.py TIMEOUT 600
                  ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support TEST_GCC=${ULMT_GCC}
                  NO_SANITIZERS "it links a program with libulmt alone")
 
-set(parts base/message.c base/options.c trace/hardware.c trace/histogram.c trace/rows.c trace/symbols.c trace/text.c)
+set(parts base/message.c base/options.c preempt/object_rules.c trace/hardware.c trace/histogram.c trace/rows.c
+          trace/symbols.c trace/text.c)
 list(TRANSFORM parts PREPEND ${PROJECT_SOURCE_DIR}/src/)
 add_executable(observe_units units.c ${parts})
 target_include_directories(observe_units PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -52,6 +52,12 @@ class Recording(Sandbox):
     def edges(self, kind: str) -> list[tuple[int, int]]:
         return [(int(a), int(b)) for a, b in re.findall(rf"t(\d+) -> t(\d+) \[class={kind}", self.graph)]
 
+    def assert_named_file(self, line: str, variable: str) -> None:
+        """The line ends with the name of a whole file of that variable's format."""
+        name = line.split()[-1]
+        self.assertRegex(name, r"/ulmt-\w+\.\d+\.(json|dot)$")
+        self.assertRegex(self.read(name).decode(), rf'(?s)"{FORMATS[variable]}".*}}\n$')
+
     def constructs(self) -> dict[str, int]:
         return {row["name"]: row["count"] for row in self.stats["constructs"]}
 
@@ -192,6 +198,21 @@ class Files(Recording):
         self.assertRegex(result.stderr, r"^libulmt: tasks 14, preemptions 0, regions 1")
         self.assertEqual(os.listdir(self.directory), [])
 
+    def test_words_for_yes_and_no_are_not_names(self) -> None:
+        for no in ("off", "False", " 0\r"):
+            self.assertEqual(self.preloaded(SHAPES, "tree", 5, **dict.fromkeys(ALL_FILES, no)).stderr, "")
+        self.assertRegex(self.preloaded(SHAPES, "tree", 5, ULMT_STATS="TRUE\r").stderr, "^libulmt: tasks 14")
+        self.assertEqual(os.listdir(self.directory), [])
+        for variable, yes in itertools.product(("ULMT_TRACE", "ULMT_GRAPH"), ("1", "Yes ")):
+            result = self.preloaded(SHAPES, "tree", 5, **{variable: yes})
+            self.assert_one_line(result.stderr, "^libulmt: the (timeline|task graph) is in ")
+            self.assert_named_file(result.stderr, variable)
+        self.assertEqual(len(os.listdir(self.directory)), 4)
+
+    def test_no_turns_preemption_off(self) -> None:
+        self.assertEqual(self.record(SHAPES, "wavefront", 3, ULMT_PREEMPT=0).stderr, "")
+        self.assertEqual(self.stats["source"], "off")
+
     def test_process_without_openmp_writes_nothing(self) -> None:
         self.assertEqual(self.preloaded(SHAPES, "no such shape", 0, status=2, **ALL_FILES).stderr, "")
         self.assertEqual(os.listdir(self.directory), [])
@@ -199,6 +220,8 @@ class Files(Recording):
     def test_bad_settings(self) -> None:
         result = self.record(SHAPES, "tree", 5, ULMT_TICK_US="soon\n")
         self.assert_one_line(result.stderr, r"ULMT_TICK_US=soon\? .* from 25 to 1000; using 100")
+        result = self.record(SHAPES, "tree", 5, ULMT_TRUST="yes")
+        self.assert_one_line(result.stderr, "ULMT_TRUST=yes is not valid: expected file names .* all; leaving it unset")
         self.assert_one_line(self.record(SHAPES, "tree", 5, ULMT_STAT=1).stderr, "ULMT_STAT is not a setting")
 
     def test_recording_is_bounded(self) -> None:
@@ -248,12 +271,6 @@ class Files(Recording):
 
 
 class Replacing(Recording):
-    def assert_named_file(self, line: str, variable: str) -> None:
-        """The line ends with the name of a whole file of that variable's format."""
-        name = line.split()[-1]
-        self.assertRegex(name, r"/ulmt-\w+\.\d+\.(json|dot)$")
-        self.assertRegex(self.read(name).decode(), rf'(?s)"{FORMATS[variable]}".*}}\n$')
-
     def test_other_files_are_left_alone(self) -> None:
         self.record(SHAPES, "tree", 5)
         program = shutil.copy(SHAPES, self.directory)

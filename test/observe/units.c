@@ -1,4 +1,5 @@
 #include "base/options.h"
+#include "preempt/object_rules.h"
 #include "trace/hardware.h"
 #include "trace/histogram.h"
 #include "trace/rows.h"
@@ -100,6 +101,55 @@ Test(options, good_values_are_stored)
     cr_assert(accepts("ULMT_SIGNAL", "10") && options.signal == SIGUSR1);
     cr_assert(accepts("ULMT_SIGNAL", "rtmin+3") && options.signal == SIGRTMIN + 3);
     cr_assert(accepts("ULMT_SIGNAL", "SIGRTMAX-1") && options.signal == SIGRTMAX - 1);
+}
+
+Test(options, case_and_surrounding_spaces_do_not_matter)
+{
+    cr_assert(accepts("ULMT_TIED", " STRICT\r") && options.tied == TIED_STRICT);
+    cr_assert(accepts("ULMT_TICK_US", "\t50 \r\n") && options.tick_us == 50);
+    cr_assert(accepts("ULMT_SIGNAL", " sigWinch ") && options.signal == SIGWINCH);
+    cr_assert(accepts("ULMT_SIGNAL", "RtMin+1\r") && options.signal == SIGRTMIN + 1);
+    cr_assert(accepts("ULMT_TRACE", " My Trace.json\r") && strcmp(options.trace, "My Trace.json") == 0);
+}
+
+Test(options, a_blank_value_is_the_default)
+{
+    cr_assert(accepts("ULMT_TICK_US", "50") && accepts("ULMT_TICK_US", " ") && options.tick_us == 100);
+    cr_assert(accepts("ULMT_TRACE", "file") && accepts("ULMT_TRACE", "\r") && !options.trace);
+}
+
+static const char *const words_for_yes[] = {"1", "true", "on", "yes", " 1\r", "TRUE", "On ", "\tYes"};
+static const char *const words_for_no[] = {"0", "false", "off", "no", " 0\r", "FALSE", "Off ", "\tNo"};
+
+Test(options, every_yes_and_every_no_mean_the_same)
+{
+    for (size_t i = 0; i < COUNT_OF(words_for_yes); i++) {
+        const char *yes = words_for_yes[i], *no = words_for_no[i];
+#define CHECK_BOTH(variable, if_yes, if_no)                                                                            \
+    cr_assert(accepts(variable, yes) && (if_yes) && accepts(variable, no) && (if_no), "%s: %s, %s", variable, yes, no)
+        CHECK_BOTH("ULMT_PREEMPT", options.preempt == PREEMPT_AUTO, options.preempt == PREEMPT_OFF);
+        CHECK_BOTH("ULMT_PROMOTE", options.promote == 1, options.promote == 0);
+        CHECK_BOTH("ULMT_NESTED", options.nested == NESTED_MICRO, options.nested == NESTED_THREADS);
+        CHECK_BOTH("ULMT_NESTED_BIND", options.nested_bind == NESTED_BIND_INHERIT,
+                   options.nested_bind == NESTED_BIND_UNSET);
+        CHECK_BOTH("ULMT_GANG", options.gang, !options.gang);
+        CHECK_BOTH("ULMT_QUIET", options.quiet, !options.quiet);
+        CHECK_BOTH("ULMT_STATS", option_is_yes(options.stats), !options.stats);
+        CHECK_BOTH("ULMT_TRACE", option_is_yes(options.trace), !options.trace);
+        CHECK_BOTH("ULMT_GRAPH", option_is_yes(options.graph), !options.graph);
+        cr_assert(accepts("ULMT_TRUST", "app") && accepts("ULMT_TRUST", no) && !options.trust);
+        cr_assert_not(accepts("ULMT_TRUST", yes) || accepts("ULMT_TIED", yes) || accepts("ULMT_TIED", no));
+        cr_assert_not(accepts("ULMT_SIGNAL", yes) || accepts("ULMT_TICK_US", yes) || accepts("ULMT_RECORD_MB", no));
+    }
+}
+
+Test(trust, case_matters_only_in_names_and_spaces_only_inside_them)
+{
+    cr_assert(object_is_trusted("/bin/app", "ALL") && object_is_trusted("/bin/app", "other, All ,more"));
+    cr_assert(object_is_trusted("/bin/app", "app , other") && object_is_trusted("/bin/app", "other,\tapp\r"));
+    cr_assert(object_is_trusted("/bin/my app", "other, my app "));
+    cr_assert_not(object_is_trusted("/bin/app", "APP") || object_is_trusted("/bin/app", "my app"));
+    cr_assert_not(object_is_trusted("/bin/app", " , ,") || object_is_trusted("/bin/app", "./all"));
 }
 
 Test(options, bad_values_change_nothing)
