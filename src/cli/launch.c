@@ -40,20 +40,48 @@ char *find_program(const char *name)
     return path;
 }
 
-// A switch, and --stats, may stand alone for "1". The word after --stats is its file only if it is plainly no program.
-static bool stands_alone(const struct option_entry *entry, char **following)
+// The format of the file that the setting names, or NULL.
+static const struct file_format *format_of(const struct option_entry *entry)
 {
-    if (entry->offset != offsetof(struct options, stats))
-        return entry->kind == OPTION_SWITCH;
-    return !following[0] || following[0][0] == '-' || !following[1] || find_program(following[0]);
+    for (int kind = 0; kind < FILE_KINDS; kind++)
+        if (strcmp(entry->variable, file_formats[kind].variable) == 0)
+            return &file_formats[kind];
+    return NULL;
+}
+
+// Whether the word after an output's flag is the program to run, rather than the output's file.
+static bool begins_program(const char *flag, const struct file_format *format, char **following)
+{
+    const char *word = following[0], *program = find_program(word);
+    if (!program || file_may_be_replaced(program, format->opening))
+        return false;
+    // A later "--" may be the end of our flags, or an argument of the program's.
+    while (*++following)
+        if (strcmp(*following, "--") == 0)
+            fail("%s is a program, so `%s %s` is unclear: write %s=FILE, or put -- before the program", word, flag,
+                 word, flag);
+    return true;
+}
+
+// A switch or an output's flag may stand alone, for yes.
+static bool stands_alone(const struct option_entry *entry, const char *flag, char **following)
+{
+    const struct file_format *format = format_of(entry);
+    if (!format && entry->kind != OPTION_SWITCH)
+        return false;
+    if (!following[0] || following[0][0] == '-' || !following[1])
+        return true;
+    if (option_is_answer(following[0])) // even true and yes, which are programs too
+        return false;
+    return !format || begins_program(flag, format, following);
 }
 
 static const char *take_value(char ***words, const struct option_entry *entry, const char *flag)
 {
-    if (strcmp(**words, flag) != 0 || !stands_alone(entry, *words + 1))
+    if (strcmp(**words, flag) != 0 || !stands_alone(entry, flag, *words + 1))
         return take_flag(words, flag);
     ++*words;
-    return "1";
+    return OPTION_YES;
 }
 
 bool take_option_flag(char ***words)

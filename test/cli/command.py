@@ -88,7 +88,7 @@ class Run(Command):
     def test_bad_values(self) -> None:
         self.assert_refused("run", "--trust=1", "true", saying="--trust=1 .* file names separated by commas, or all")
         self.assert_refused("run", "--tied=loose", "true", saying="--tied=loose .* relaxed or strict")
-        self.assert_refused("run", "--trace", "--", "true", saying="--trace needs a value")
+        self.assert_refused("run", "--tied", "--", "true", saying="--tied needs a value")
 
     def test_flags_destroy_no_file(self) -> None:
         source = self.write("app.c", b"int main;")
@@ -96,6 +96,29 @@ class Run(Command):
             for words in ([f"{flag}={source}"], [flag, source]):
                 self.assert_refused(command, *words, SHAPES, "tree", 5, saying=f"{flag}=app.c is not an earlier")
         self.assertEqual(self.read(source), b"int main;")
+
+    def test_program_after_an_outputs_flag_is_run(self) -> None:
+        script = b'#!/bin/sh\necho wrapped; exec "$@"\n'
+        (self.directory / self.write("wrapper", script)).chmod(0o755)
+        for flag, saying in zip(OUTPUT_FLAGS, ("tasks 14", "timeline is in", "graph is in")):
+            result = self.ulmt("run", flag, "./wrapper", SHAPES, "tree", 5)
+            self.assertEqual((result.stdout, self.read("wrapper")), ("wrapped\n5\n", script))
+            self.assertIn(saying, result.stderr)
+            for program in ("./wrapper", "env"):
+                self.assert_refused("run", flag, program, "--", SHAPES, "tree", 5, saying=f"{program} is a program")
+
+    def test_earlier_output_is_no_program(self) -> None:
+        """Some file systems mark every file executable."""
+        (self.directory / self.write("out", b"")).chmod(0o755)
+        for size, tasks in (5, 14), (4, 8):
+            self.ulmt("run", "--stats", "./out", SHAPES, "tree", size)
+            self.assertEqual(self.read_json("out")["tasks"], tasks)
+
+    def test_yes_or_no_as_a_word_of_its_own(self) -> None:
+        seen = self.environment("--stats", "true", "--quiet", "off", "--gang", "1", "--trace", "--graph", "no")
+        settings = {name[5:]: value for name, value in seen.items() if name.startswith("ULMT_")}
+        self.assertEqual(settings, {"STATS": "true", "QUIET": "off", "GANG": "1", "TRACE": "1", "GRAPH": "no"})
+        self.ulmt("run", "--quiet", "false", status=1)
 
     def test_one_file_for_two_outputs(self) -> None:
         for first, second in itertools.combinations(OUTPUT_FLAGS, 2):
