@@ -40,7 +40,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
-# libulmt opens these at run time, where dpkg-shlibdeps cannot see it.
+# libulmt opens this at run time, where dpkg-shlibdeps cannot see it.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libgomp1)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libhwloc15)
 include(CPack)

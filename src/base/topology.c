@@ -1,13 +1,27 @@
+// The kernel lists, for each processor, those that share its core, its caches and its package.
+//
+// The caller is in the middle of the program's work, and other threads may hold any of libc's locks while they wait
+// for it. So the files are read with raw system calls. A library such as hwloc would have to be loaded, with a dlopen
+// that waits for the loader's lock, or be linked into every process that libulmt is preloaded in.
 #include "base/topology.h"
 
 #include "base/fork_gate.h"
 #include "base/memory.h"
+#include "base/system.h"
 
-#include <dlfcn.h>
-#include <hwloc.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 
-// The objects of each kind that a processor lies in, nearest first.
+enum level { CORE, SECOND_CACHE, THIRD_CACHE, PACKAGE };
+_Static_assert(PACKAGE + 1 == TOPOLOGY_FARTHEST, "a distance is the nearest level that two processors share");
+
+enum { MOST_PROCESSORS = 1 << 16, MOST_CACHES = 16, LONGEST_FILE = 1 << 15 };
+
+// For each level, a number that the processors which share it have in common; 0 if unknown.
 struct place {
     int within[TOPOLOGY_FARTHEST];
 };
@@ -17,75 +31,127 @@ struct map {
     struct place places[];
 };
 
-struct hwloc {
-    __typeof__(hwloc_topology_init) *init;
-    __typeof__(hwloc_topology_set_flags) *set_flags;
-    __typeof__(hwloc_topology_load) *load;
-    __typeof__(hwloc_topology_destroy) *destroy;
-    __typeof__(hwloc_get_type_depth) *type_depth;
-    __typeof__(hwloc_get_obj_by_depth) *object;
+struct range {
+    int first, last;
 };
 
 static _Atomic(struct map *) known_map;
 
-static bool find_functions(void *library, struct hwloc *hwloc)
+// Returns the file's first line, which lasts until the next call. It is empty if the file is absent or too long.
+__attribute__((format(printf, 1, 2))) static const char *read_line(const char *format, ...)
 {
-#define FIND(field, name) (hwloc->field = (__typeof__(hwloc->field))dlsym(library, #name))
-    return FIND(init, hwloc_topology_init) && FIND(set_flags, hwloc_topology_set_flags) &&
-           FIND(load, hwloc_topology_load) && FIND(destroy, hwloc_topology_destroy) &&
-           FIND(type_depth, hwloc_get_type_depth) && FIND(object, hwloc_get_obj_by_depth);
-#undef FIND
+    static char path[PATH_MAX], text[LONGEST_FILE]; // only one thread ever reads, and its stack may be small
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(path, sizeof path, format, arguments);
+    va_end(arguments);
+    long file = system_call(SYS_open, (long)path, O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file < 0)
+        return "";
+    long length = system_call(SYS_read, file, (long)text, sizeof text, 0);
+    system_call(SYS_close, file, 0, 0, 0);
+    if (length < 0 || length == sizeof text)
+        return "";
+    text[length] = '\0';
+    text[strcspn(text, "\n")] = '\0';
+    return text;
 }
 
-static struct place place_of(const struct hwloc_obj *processor)
+// Returns what follows the number, or NULL if there is none or it is too large.
+static const char *parse_processor(const char *text, int *number)
 {
-    static const hwloc_obj_type_t kinds[TOPOLOGY_FARTHEST] = {HWLOC_OBJ_CORE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE,
-                                                              HWLOC_OBJ_PACKAGE};
-    struct place place = {{0}};
-    for (const struct hwloc_obj *object = processor; object; object = object->parent)
-        for (unsigned level = 0; level < TOPOLOGY_FARTHEST; level++)
-            if (object->type == kinds[level])
-                place.within[level] = (int)object->logical_index + 1;
-    return place;
+    const char *next = text;
+    for (*number = 0; *next >= '0' && *next <= '9' && *number < MOST_PROCESSORS; next++)
+        *number = *number * 10 + (*next - '0');
+    return next > text && *number < MOST_PROCESSORS ? next : NULL;
 }
 
-static struct map *read_map(const struct hwloc *hwloc, hwloc_topology_t topology)
+// Takes the first item of a list such as "0-3,8,10-11". Returns the rest, or NULL if the item is malformed.
+static const char *parse_range(const char *list, struct range *range)
 {
-    const struct hwloc_obj *first = hwloc->object(topology, hwloc->type_depth(topology, HWLOC_OBJ_PU), 0);
-    unsigned count = 0;
-    for (const struct hwloc_obj *processor = first; processor; processor = processor->next_cousin)
-        if (processor->os_index >= count)
-            count = processor->os_index + 1;
+    list = parse_processor(list, &range->first);
+    range->last = range->first;
+    if (list && *list == '-')
+        list = parse_processor(list + 1, &range->last);
+    if (!list || range->last < range->first || (*list && *list != ','))
+        return NULL;
+    return list + (*list == ',');
+}
+
+// One more than the list's highest number; 0 if it is empty or malformed.
+static int list_end(const char *list)
+{
+    int end = 0;
+    for (struct range range; *list;) {
+        list = parse_range(list, &range);
+        if (!list)
+            return 0;
+        if (range.last >= end)
+            end = range.last + 1;
+    }
+    return end;
+}
+
+// Gives the processor's number to all on its list, whose own copies of the list then need no reading.
+static void share(struct map *map, enum level level, int processor, const char *list)
+{
+    if (!list_end(list))
+        return;
+    for (struct range range; *list && (list = parse_range(list, &range));)
+        for (int other = range.first; other <= range.last && other < map->count; other++)
+            map->places[other].within[level] = processor + 1;
+}
+
+static void read_caches(struct map *map, const char *directory, int processor)
+{
+    const int *within = map->places[processor].within;
+    for (int index = 0; index < MOST_CACHES && !(within[SECOND_CACHE] && within[THIRD_CACHE]); index++) {
+#define CACHE_FILE(name) read_line("%s/cpu%d/cache/index%d/" name, directory, processor, index)
+        const char *number = CACHE_FILE("level");
+        if (!*number)
+            return;
+        if (strcmp(number, "2") != 0 && strcmp(number, "3") != 0)
+            continue;
+        enum level level = *number == '2' ? SECOND_CACHE : THIRD_CACHE;
+        if (!within[level] && strcmp(CACHE_FILE("type"), "Instruction") != 0)
+            share(map, level, processor, CACHE_FILE("shared_cpu_list"));
+#undef CACHE_FILE
+    }
+}
+
+static struct map *read_map(const char *directory)
+{
+    int count = list_end(read_line("%s/possible", directory));
+    if (!count)
+        return NULL;
     struct map *map = allocate_lasting(sizeof *map + count * sizeof(struct place));
-    map->count = (int)count;
-    for (const struct hwloc_obj *processor = first; processor; processor = processor->next_cousin)
-        map->places[processor->os_index] = place_of(processor);
+    map->count = count;
+    for (int processor = 0; processor < count; processor++) {
+        // Newer kernels also call these core_cpus_list and package_cpus_list.
+        const int *within = map->places[processor].within;
+        if (!within[CORE])
+            share(map, CORE, processor, read_line("%s/cpu%d/topology/thread_siblings_list", directory, processor));
+        if (!within[PACKAGE])
+            share(map, PACKAGE, processor, read_line("%s/cpu%d/topology/core_siblings_list", directory, processor));
+        read_caches(map, directory, processor);
+    }
     return map;
 }
 
-static void ask_hwloc(void)
+void topology_discover_in(const char *directory)
 {
-    void *library = dlopen("libhwloc.so.15", RTLD_NOW | RTLD_LOCAL);
-    struct hwloc hwloc;
-    hwloc_topology_t topology = NULL;
-    if (!library || !find_functions(library, &hwloc) || hwloc.init(&topology))
+    static atomic_bool has_begun;
+    // The child of a fork would keep our descriptor, and nobody there would finish the map.
+    if (load_relaxed(&has_begun) || !fork_gate_enter())
         return;
-    unsigned long flags = HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED | HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING;
-    if (!hwloc.set_flags(topology, flags) && !hwloc.load(topology))
-        store_release(&known_map, read_map(&hwloc, topology));
-    hwloc.destroy(topology);
+    if (!atomic_exchange(&has_begun, true))
+        store_release(&known_map, read_map(directory)); // against the load in topology_distance
+    fork_gate_leave();
 }
 
 void topology_discover(void)
 {
-    static atomic_bool has_begun;
-    if (load_relaxed(&has_begun) || !fork_gate_enter())
-        return;
-    if (!atomic_exchange(&has_begun, true)) {
-        ask_hwloc();
-        dlerror(); // the program must not find our errors, nor those of hwloc's plug-ins
-    }
-    fork_gate_leave();
+    topology_discover_in("/sys/devices/system/cpu");
 }
 
 int topology_current_processor(void)
@@ -98,7 +164,7 @@ unsigned topology_distance(int first, int second)
     const struct map *map = load_acquire(&known_map);
     if (!map || first < 0 || second < 0 || first >= map->count || second >= map->count)
         return TOPOLOGY_FARTHEST;
-    if (first == second) // hwloc may know of no cores, as in some sandboxes
+    if (first == second) // the kernel may list no cores, as in some sandboxes
         return 0;
     unsigned level = 0;
     for (; level < TOPOLOGY_FARTHEST; level++) {

@@ -1,13 +1,12 @@
-// libulmt asks hwloc only on more than two processors, so this program makes libgomp see eight.
+// libulmt reads the topology only on more than two processors, so this program makes libgomp see eight.
 #include "storm/storm.h"
 
 #include <dlfcn.h>
-#include <link.h>
 #include <omp.h>
 #include <pthread.h>
 #include <sched.h>
-#include <string.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 enum { PROCESSORS = 8, TASKS = 200, QUESTIONS = 100 };
 
@@ -27,12 +26,6 @@ int sched_getcpu(void)
 {
     questions++;
     return (int)(storm_system_call(SYS_gettid, 0, 0, 0, 0) % PROCESSORS);
-}
-
-static int stop_at_hwloc(struct dl_phdr_info *info, size_t size, void *unused)
-{
-    (void)size, (void)unused;
-    return strstr(info->dlpi_name, "libhwloc") != NULL;
 }
 
 // One task at a time, while the other members stay out of the runtime.
@@ -55,11 +48,35 @@ static void steal(void)
 {
     CHECK_EQ(omp_get_num_procs(), PROCESSORS);
     make_primary_steal();
-    CHECK(!dl_iterate_phdr(stop_at_hwloc, NULL));
+    CHECK_EQ(questions, 0);
     while (questions < QUESTIONS)
         make_primary_steal();
-    CHECK(!dlerror() && dl_iterate_phdr(stop_at_hwloc, NULL));
-    CHECK(!dlsym(RTLD_DEFAULT, "hwloc_topology_init"));
+}
+
+static struct tally is_loading, may_finish_loading;
+
+void while_loading(void)
+{
+    tally_add(&is_loading);
+    tally_await(&may_finish_loading, 1);
+}
+
+static void *load_plugin(void *unused)
+{
+    CHECK(dlopen(PLUGIN, RTLD_NOW));
+    return unused;
+}
+
+// Another thread holds the loader's lock until the discovery has been made.
+static void steal_beside_dlopen(void)
+{
+    pthread_t loader;
+    make_primary_steal(); // libulmt's start may use the loader
+    CHECK_EQ(pthread_create(&loader, NULL, load_plugin, NULL), 0);
+    tally_await(&is_loading, 1);
+    steal();
+    tally_add(&may_finish_loading);
+    CHECK_EQ(pthread_join(loader, NULL), 0);
 }
 
 static void await_urgent(int victim)
@@ -68,7 +85,7 @@ static void await_urgent(int victim)
     storm_await_urgent();
 }
 
-// What hwloc has brought with it must not bind the program's tasks.
+// The discovery must not bind the program's tasks.
 static void preempt(void)
 {
     storm_duel(await_urgent, NULL, 100);
@@ -89,6 +106,9 @@ static void nest(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"steal", steal}, {"preempt", preempt}, {"nest", nest}, {0}};
+    static const struct scenario scenarios[] = {
+        {"steal", steal}, {"preempt", preempt}, {"nest", nest}, {"steal_beside_dlopen", steal_beside_dlopen}, {0}};
+    if (access("/sys/devices/system/cpu/possible", R_OK) != 0)
+        return CHECK_SKIPPED;
     return storm_main(argc, argv, scenarios);
 }

@@ -33,7 +33,6 @@ int main(void)
     for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
         print_lines("/proc/self/status", fields[i]);
     print_lines("/proc/self/maps", "/libgomp");
-    print_lines("/proc/self/maps", "/libhwloc");
     print_lines("/proc/self/maps", "/libunwind");
     printf("first free descriptor: %d\n", dup(0));
     return 0;
