@@ -85,6 +85,15 @@ class Run(Command):
         self.assertIn("source off", self.ulmt("run", *flags, SHAPES, "wavefront", 3, ULMT_TICK_US="bad").stderr)
         self.assertEqual(os.listdir(self.directory), [])
 
+    def test_case_does_not_follow_the_programs_locale(self) -> None:
+        """In Turkish, I is not the capital of i."""
+        if self.execute("sh", "-c", "localedef -i tr_TR -f ISO-8859-9 ./tr_TR", status=None).returncode:
+            self.skipTest("the system has no sources of locales")
+        source = '#include <locale.h>\nint main(void) { setlocale(LC_ALL, ""); _Pragma("omp task") setlocale(0, 0); }'
+        self.execute(GCC, "-fopenmp", "-o", "app", "-xc", "-", stdin=source)
+        result = self.ulmt("run", "--tied=STRICT", "--stats", "./app", LC_ALL="tr_TR", LOCPATH=self.directory)
+        self.assertRegex(result.stderr, r"\Alibulmt: tasks ")
+
     def test_bad_values(self) -> None:
         self.assert_refused("run", "--trust=1", "true", saying="--trust=1 .* file names separated by commas, or all")
         self.assert_refused("run", "--tied=loose", "true", saying="--tied=loose .* relaxed or strict")
