@@ -1,4 +1,5 @@
-file(GLOB library_sources CONFIGURE_DEPENDS base/*.c ctx/*.c ctx/*.S trace/*.c preempt/*.c sched/*.c interpose/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS base/*.c ctx/*.c ctx/*.S trace/*.c preempt/*.c sched/*/*.c interpose/*.c
+     interpose/libc/*.c interpose/libc/*.S)
 
 add_library(ulmt SHARED ${library_sources})
 target_include_directories(ulmt PRIVATE . ${PROJECT_SOURCE_DIR}/kernel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -9,7 +10,7 @@ set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PRO
                                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # The sanitizers call the wrappers of libc before they are ready, and fortified headers define what those wrap.
-file(GLOB early_sources CONFIGURE_DEPENDS interpose/libc_*.c preempt/dynamic.c)
+file(GLOB early_sources CONFIGURE_DEPENDS interpose/libc/*.c preempt/dynamic.c)
 set_source_files_properties(${early_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-U_FORTIFY_SOURCE")
 
 # AddressSanitizer calls those wrappers when it makes a frame on the heap, so what they call must make none.

@@ -6,10 +6,10 @@
 #include "base/clock.h"
 #include "interpose/runtime.h"
 #include "preempt/preempt.h"
-#include "sched/announce.h"
-#include "sched/binding.h"
-#include "sched/run.h"
-#include "sched/section.h"
+#include "sched/core/announce.h"
+#include "sched/core/binding.h"
+#include "sched/core/run.h"
+#include "sched/task/section.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 // Barriers and cancellation. libgomp learns of neither.
-#include "sched/barrier.h"
+#include "sched/team/barrier.h"
 
 #include "interpose/runtime.h"
-#include "sched/join.h"
-#include "sched/spawn.h"
-#include "sched/workshare.h"
+#include "sched/task/join.h"
+#include "sched/task/spawn.h"
+#include "sched/team/workshare.h"
 
 enum { CANCEL_PARALLEL = 1, CANCEL_LOOP = 2, CANCEL_SECTIONS = 4, CANCEL_TASKGROUP = 8 };
 

@@ -3,7 +3,7 @@
 
 #include "interpose/gomp.h"
 #include "interpose/runtime.h"
-#include "sched/spawn.h"
+#include "sched/task/spawn.h"
 
 _Static_assert((int)GOMP_UNTIED == TASK_UNTIED && (int)GOMP_FINAL == TASK_FINAL, "these flags are taken as they are");
 

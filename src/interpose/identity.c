@@ -6,8 +6,8 @@
 #include "interpose/region.h"
 #include "interpose/runtime.h"
 #include "preempt/preempt.h"
-#include "sched/binding.h"
-#include "sched/join.h"
+#include "sched/core/binding.h"
+#include "sched/task/join.h"
 
 ALWAYS_INLINE struct member *member_in_region(void)
 {

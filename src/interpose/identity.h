@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sched/team.h"
+#include "sched/core/team.h"
 
 // Code at `caller` is about to learn which thread runs it. May return on another member.
 void identity_disclose(const void *caller);

@@ -1,7 +1,7 @@
 // Critical sections and OpenMP's locks, in the storage that libgomp's headers give them.
 #include "base/memory.h"
 #include "interpose/runtime.h"
-#include "sched/lock.h"
+#include "sched/task/lock.h"
 
 #include <stdlib.h>
 

@@ -8,10 +8,10 @@
 #include "interpose/objects.h"
 #include "interpose/runtime.h"
 #include "preempt/preempt.h"
-#include "sched/binding.h"
-#include "sched/nested.h"
-#include "sched/region.h"
-#include "sched/worker.h"
+#include "sched/core/binding.h"
+#include "sched/core/worker.h"
+#include "sched/nested/nested.h"
+#include "sched/team/region.h"
 
 #include <limits.h>
 #include <stdlib.h>

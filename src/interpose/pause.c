@@ -1,7 +1,7 @@
 // libgomp ends its threads, and the scheduler sees each of them exit. What is left to give back is the spare stacks.
 #include "interpose/gomp.h"
 #include "interpose/runtime.h"
-#include "sched/region.h"
+#include "sched/team/region.h"
 
 static int after_pause(int result)
 {

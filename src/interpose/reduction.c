@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "interpose/runtime.h"
-#include "sched/binding.h"
+#include "sched/core/binding.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // Task reductions. The compiler describes each set in an array of words, and indexes one block per member.
 #pragma once
 
-#include "sched/join.h"
+#include "sched/task/join.h"
 
 // Gives each of `members` a zeroed block. The program frees them, through GOMP_taskgroup_reduction_unregister.
 void reduction_allocate(uintptr_t *words, unsigned members);

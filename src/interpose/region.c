@@ -11,8 +11,8 @@
 #include "interpose/objects.h"
 #include "interpose/reduction.h"
 #include "interpose/runtime.h"
-#include "sched/nested.h"
-#include "sched/region.h"
+#include "sched/nested/nested.h"
+#include "sched/team/region.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -13,8 +13,8 @@
 #include "interpose/nested.h"
 #include "interpose/objects.h"
 #include "interpose/region.h"
-#include "sched/region.h"
-#include "sched/section.h"
+#include "sched/task/section.h"
+#include "sched/team/region.h"
 
 #include <errno.h>
 #include <stdio.h>

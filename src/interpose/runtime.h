@@ -10,7 +10,7 @@
 #pragma once
 
 #include "interpose/exports.h"
-#include "sched/team.h"
+#include "sched/core/team.h"
 
 typedef void (*any_function)(void);
 

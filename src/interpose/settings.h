@@ -5,7 +5,7 @@
 // threadpoolctl change behind our back.
 #pragma once
 
-#include "sched/team.h"
+#include "sched/core/team.h"
 
 struct settings {
     int threads;

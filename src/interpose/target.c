@@ -2,7 +2,7 @@
 // be invisible to our waits, so `nowait` and `depend` make a task of ours that calls it.
 #include "interpose/creation.h"
 #include "interpose/region.h"
-#include "sched/binding.h"
+#include "sched/core/binding.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include "base/message.h"
 #include "interpose/creation.h"
 #include "interpose/reduction.h"
-#include "sched/section.h"
+#include "sched/task/section.h"
 
 #include <string.h>
 

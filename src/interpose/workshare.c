@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "interpose/reduction.h"
 #include "interpose/settings.h"
-#include "sched/barrier.h"
-#include "sched/workshare_doacross.h"
+#include "sched/team/barrier.h"
+#include "sched/team/workshare_doacross.h"
 
 enum { KIND_MASK = INT32_MAX }; // drops the `monotonic` bit: all our schedules are
 

@@ -1,6 +1,6 @@
 // The entry points of loops: {long, unsigned long long} x {plain, ordered, doacross} x the schedules.
 #include "interpose/workshare.h"
-#include "sched/workshare_doacross.h"
+#include "sched/team/workshare_doacross.h"
 
 #include <stdarg.h>
 

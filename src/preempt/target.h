@@ -35,7 +35,7 @@ struct target {
     uint64_t heartbeat_due; // with the module, in place of the timer
     int heartbeat_timer;
     struct recorder *recorder;
-    ucontext_t resumed; // for interpose/libc_unwind.c
+    ucontext_t resumed; // for interpose/libc/unwind.c
 
     _Atomic pthread_t owner; // zero in a free record
     struct target *next;

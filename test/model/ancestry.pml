@@ -1,5 +1,5 @@
 /*
- * Shortening a chain of ancestors (src/sched/ancestry.c; leave_descendants and settle in run.c). Three deep tasks in a
+ * Shortening a chain of ancestors (src/sched/core/ancestry.c; leave_descendants and settle in run.c). Three deep tasks in a
  * row complete, and may each shorten, while someone walks up from the leaf below them, which then ends.
  * Nobody touches a released record, the walk meets the task that must stay in the chain, and all records are released.
  */

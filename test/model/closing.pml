@@ -1,5 +1,5 @@
 /*
- * The end of a region (member_finish and member_answer_summons in src/sched/region.c, note_first_task in spawn.c,
+ * The end of a region (member_finish and member_answer_summons in src/sched/team/region.c, note_first_task in spawn.c,
  * summon in src/interpose/region.c, arrive and release in barrier.c).
  *
  * A member that has seen no task leaves for libgomp's barrier, from which a summons brings it back. Any member may

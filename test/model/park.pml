@@ -1,5 +1,5 @@
 /*
- * Parking and waking a context (park in src/sched/wait.c, context_wake in ready.c), while its member goes to sleep
+ * Parking and waking a context (park in src/sched/core/wait.c, context_wake in ready.c), while its member goes to sleep
  * (idle.c). Two wakers each end half of the wait, so one wake-up comes too early. No timeout helps.
  * The context goes on, only after its wait is over, and is never in the ready list twice or while it runs.
  */

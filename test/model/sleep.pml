@@ -1,5 +1,5 @@
 /*
- * Waking members for new tasks (announce_plain in src/sched/announce.h; sleep_once, idle_wake_one and pass_wake_on in
+ * Waking members for new tasks (announce_plain in src/sched/core/announce.h; sleep_once, idle_wake_one and pass_wake_on in
  * idle.c). Three members are idle. A task comes, and a context of the first member. Whatever a member takes keeps it
  * busy for ever, and no timeout helps. No task is left waiting while a member sleeps, and the count of sleepers is right.
  */

@@ -1,6 +1,6 @@
 /*
- * How a member sleeps (strand_park, park_in_place and sleep_for_strand in src/sched/nested_switch.c; strand_wake,
- * host_settle_parked and host_alert in nested_queue.c). Its strand parks, and its thread then sleeps on a futex.
+ * How a member sleeps (strand_park, park_in_place and sleep_for_strand in src/sched/nested/switch.c; strand_wake,
+ * host_settle_parked and host_alert in queue.c). Its strand parks, and its thread then sleeps on a futex.
  * The member sees the news of all three wakers, and its strand is never queued twice.
  */
 #include "common.inc"

@@ -1,5 +1,5 @@
 /*
- * The team's ceiling and floor (announce_task, find_victim, team_top_priority and publish in src/sched/announce.c;
+ * The team's ceiling and floor (announce_task, find_victim, team_top_priority and publish in src/sched/core/announce.c;
  * recheck_rank in run.c). A member turns from urgent work to lesser work while two urgent tasks are queued, one of
  * which a bystander takes. If a task is left, the member has been told of it.
  */

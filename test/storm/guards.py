@@ -23,7 +23,7 @@ class Guard(NamedTuple):
 IDENTITY = "interpose/identity.c"
 CODE, RULES, WALK = "preempt/code.c", "preempt/object_rules.c", "preempt/safe_point.c"
 HANDLER, SIGNALS, TARGET = "preempt/interrupt.c", "preempt/signals.c", "preempt/target.c"
-LOCKS, THREAD, WAITS = "interpose/libc_locks.c", "interpose/libc_thread.c", "interpose/libc_waits.c"
+LOCKS, THREAD, WAITS = "interpose/libc/locks.c", "interpose/libc/thread.c", "interpose/libc/waits.c"
 BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
 HOLD = r"preempt_hold\(HOLD_LOCK\)"
 NOTHING = "(void)0"
@@ -38,10 +38,10 @@ GUARDS = [
     Guard("TLS relocation", RULES, "type == R_X86_64_TPOFF64", "false", "cxx_tls.call_once"),
     Guard("TLS of a library", CODE, r"object_with_tls\(TLS_UNSEEN\) \?", "false ?", "tls_initial-exec.used"),
     Guard("link order", CODE, r"objects_bypass_wrappers\(\)", "false", "linked_late.plain"),
-    Guard("strict", "sched/anchor.c", "options.tied == TIED_STRICT", "false", "bound.strict"),
+    Guard("strict", "sched/core/anchor.c", "options.tied == TIED_STRICT", "false", "bound.strict"),
     Guard("libc's locks", LOCKS, HOLD, NOTHING, "bound.every_lock"),
     Guard("Fortran I/O", LOCKS, HOLD, NOTHING, "fortran.statement", hangs=True),
-    Guard("static variables", "interpose/libc_guards.c", HOLD, NOTHING, "cxx.static"),
+    Guard("static variables", "interpose/libc/guards.c", HOLD, NOTHING, "cxx.static"),
     Guard("library frames", WALK, r"object_is_systems\(code.kind\)", "false", "bound.callbacks"),
     Guard("unknown frames", WALK, "return REFUSAL_UNKNOWN_FRAME", "break", "bound.unknown_frame"),
     Guard("errno", HANDLER, r"exchange_errno\(saved_errno\)", NOTHING, "anywhere.modes"),
@@ -56,12 +56,12 @@ GUARDS = [
     Guard("needless wake-ups", WAITS, r"counts_all && counter->signals == signals", "false", "stranding.patient"),
     Guard("overflow", HANDLER, r"overflow_watch_thread\(\)", NOTHING, "signals.overflow"),
     Guard("inherited mask", HANDLER, r"signals_inherit_mask\(\)", NOTHING, "signals.all_blocked"),
-    Guard("own handler", "interpose/libc_signals.c", r"return signals_ex.*\?", "return 0 ?", "signals.late_handler"),
+    Guard("own handler", "interpose/libc/signals.c", r"return signals_ex.*\?", "return 0 ?", "signals.late_handler"),
     Guard("blanket mask", SIGNALS, r"!is_blanket\(mask\)", "true", "signals.all_blocked", hangs=True),
     Guard("unlock", HANDLER, r"if \(!self \|\| !hooks.is_wanted\(\)\)", "if (true)", "bound.every_lock", hangs=True),
     Guard("retries", HANDLER, r"self->retry_due = clock_now.*;", "", "bound.unknown_frame", hangs=True),
     Guard("heartbeat", TARGET, r"on \? HEARTBEAT_PERIOD : 0", "0", "stranding.spin", hangs=True),
-    Guard("slices", "interpose/libc_slices.c", r"blocking_would_strand\(\)", "false", "stranding.mutex", hangs=True),
+    Guard("slices", "interpose/libc/slices.c", r"blocking_would_strand\(\)", "false", "stranding.mutex", hangs=True),
     Guard("no timers", "preempt/sources.c", r"timer_error = error;", "", "stranding.no_timers", hangs=True),
 ]
 

@@ -1,4 +1,4 @@
-#include "sched/levels.h"
+#include "sched/queue/levels.h"
 
 #include "seeded.h"
 

@@ -1,4 +1,4 @@
-#include "sched/queue.h"
+#include "sched/queue/queue.h"
 
 #include "seeded.h"
 

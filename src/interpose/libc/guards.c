@@ -1,0 +1,92 @@
+// The guard of a C++ static local variable is a lock, held while the variable is constructed.
+#include "base/fork_gate.h"
+#include "base/futex.h"
+#include "interpose/libc/real.h"
+#include "preempt/dynamic.h"
+#include "sched/core/binding.h"
+
+#include <limits.h>
+
+// libstdc++'s values. Only the first is in the ABI.
+enum { GUARD_DONE = 1, GUARD_BUSY = 1 << 8 };
+
+enum guard_call { GUARD_ACQUIRE, GUARD_RELEASE, GUARD_ABORT, GUARD_CALLS };
+
+// Null ones mean that a program with a static C++ runtime was linked to us first, or that nothing was looked for yet.
+static _Atomic(void *) runtime_functions[GUARD_CALLS];
+
+static int search_while_listed(struct dl_phdr_info *info, size_t size, void *unused)
+{
+    (void)info, (void)size, (void)unused;
+    runtime_functions[GUARD_ACQUIRE] = dynamic_next_function("__cxa_guard_acquire");
+    runtime_functions[GUARD_RELEASE] = dynamic_next_function("__cxa_guard_release");
+    runtime_functions[GUARD_ABORT] = dynamic_next_function("__cxa_guard_abort");
+    return 1;
+}
+
+// The C++ runtime may have come with a plugin, beyond the objects that stay, so the search needs the loader's list.
+static void *runtime_function(enum guard_call call)
+{
+    if (!runtime_functions[call])
+        fork_gate_visit_objects(search_while_listed, NULL);
+    return runtime_functions[call];
+}
+
+// The first guard may come in the child of a fork, where the list's lock can be held for good.
+__attribute__((constructor)) static void find_runtime_early(void)
+{
+    dl_iterate_phdr(search_while_listed, NULL);
+}
+
+void libc_guards_after_dlclose(void)
+{
+    if (runtime_functions[GUARD_ACQUIRE])
+        fork_gate_visit_objects(search_while_listed, NULL);
+}
+
+static int acquire_without_runtime(atomic_uint *guard)
+{
+    for (unsigned state = 0; !atomic_compare_exchange_strong(guard, &state, GUARD_BUSY); state = 0) {
+        if (state & GUARD_DONE)
+            return 0;
+        futex_wait(guard, state, NEVER);
+    }
+    return 1;
+}
+
+static void end_guard(atomic_uint *guard, enum guard_call call, unsigned state, bool is_watched)
+{
+    void (*real)(atomic_uint *) = runtime_function(call);
+    if (real) {
+        real(guard);
+    } else {
+        *guard = state;
+        futex_wake(guard, INT_MAX);
+    }
+    if (is_watched)
+        preempt_release(HOLD_LOCK);
+}
+
+WRAPPER int __cxa_guard_acquire(atomic_uint *guard)
+{
+    if (*guard & GUARD_DONE)
+        return 0;
+    bool is_watched = IS_WATCHED();
+    if (is_watched)
+        prepare_to_lock();
+    int (*real)(atomic_uint *) = runtime_function(GUARD_ACQUIRE);
+    int must_construct = real ? real(guard) : acquire_without_runtime(guard);
+    if (is_watched && must_construct)
+        preempt_hold(HOLD_LOCK);
+    return must_construct;
+}
+
+WRAPPER void __cxa_guard_release(atomic_uint *guard)
+{
+    end_guard(guard, GUARD_RELEASE, GUARD_DONE, IS_WATCHED());
+}
+
+WRAPPER void __cxa_guard_abort(atomic_uint *guard)
+{
+    end_guard(guard, GUARD_ABORT, 0, IS_WATCHED());
+}

@@ -1,0 +1,83 @@
+// The program's own handlers and masks, where they meet our signals. preempt/signals.h has the rules.
+#include "preempt/signals.h"
+#include "interpose/libc/real.h"
+#include "sched/core/binding.h"
+
+#include <pthread.h>
+#include <setjmp.h>
+#include <unistd.h>
+
+WRAPPER int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    return signals_exchange(number, action, old) ? 0 : REAL(sigaction)(number, action, old);
+}
+
+#define WRAP_INSTALLER(name, flags)                                                                                    \
+    WRAPPER sighandler_t name(int number, sighandler_t handler)                                                        \
+    {                                                                                                                  \
+        struct sigaction action = {.sa_handler = handler, .sa_flags = (flags)}, old;                                   \
+        bool is_shared = handler != SIG_ERR && signals_exchange(number, &action, &old);                                \
+        return is_shared ? old.sa_handler : REAL(name)(number, handler);                                               \
+    }
+
+WRAP_INSTALLER(signal, SA_RESTART)
+WRAP_INSTALLER(sysv_signal, SA_RESETHAND | SA_NODEFER)
+WRAP_INSTALLER(__sysv_signal, SA_RESETHAND | SA_NODEFER) // signal() in strict ISO C
+
+// A mask is state that the task keeps in its thread.
+static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *set, sigset_t *old, const void *caller)
+{
+    if (set && preempt_caller_is_program(caller))
+        bind_running_task(REFUSAL_THREAD_QUERY);
+    signals_reveal_mask();
+    int result = real(how, set, old);
+    if (set)
+        preempt_mask_changed();
+    else
+        signals_review_mask();
+    return result;
+}
+
+WRAPPER int pthread_kill(pthread_t thread, int number)
+{
+    return preempt_carry_signal(thread, number) ? 0 : REAL(pthread_kill)(thread, number);
+}
+
+WRAPPER int raise(int number)
+{
+    return preempt_carry_signal(pthread_self(), number) ? 0 : REAL(raise)(number);
+}
+
+int __xpg_sigpause(int number); // sigpause() in the headers
+_Noreturn void __longjmp_chk(jmp_buf place, int value);
+
+// A handler may jump out of a blocking call, as an old kind of timeout does. The thread would stay out of reach.
+#define WRAP_JUMP(name)                                                                                                \
+    EXPORTED void name(jmp_buf place, int value)                                                                       \
+    {                                                                                                                  \
+        const struct target *self = THREAD_LOCAL_READ(preempt_target);                                                 \
+        if (self && unlikely(preempt_is_blocking(self)))                                                               \
+            preempt_blocking_end();                                                                                    \
+        REAL(name)(place, value);                                                                                      \
+        __builtin_unreachable();                                                                                       \
+    }
+
+// clang-format off
+WRAP_JUMP(longjmp)
+WRAP_JUMP(_longjmp)
+WRAP_JUMP(siglongjmp)
+WRAP_JUMP(__longjmp_chk)
+
+WRAP(int, sigprocmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),
+     change_mask(REAL(sigprocmask), how, set, old, CALLER))
+WRAP(int, pthread_sigmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),
+     change_mask(REAL(pthread_sigmask), how, set, old, CALLER))
+
+WRAP_QUIETLY(int, pause, (void), ())
+WRAP_QUIETLY(int, __xpg_sigpause, (int number), (number))
+WRAP_QUIETLY(int, sigsuspend, (const sigset_t *mask), (mask))
+WRAP_QUIETLY(int, sigwait, (const sigset_t *set, int *number), (set, number))
+WRAP_QUIETLY(int, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info))
+WRAP_QUIETLY(int, sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *length),
+             (set, info, length))
+// clang-format on

@@ -1,0 +1,300 @@
+#include "sched/core/announce.h"
+
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/options.h"
+#include "preempt/preempt.h"
+#include "sched/core/anchor.h"
+#include "sched/core/kin.h"
+#include "sched/core/worker.h"
+#include "sched/nested/nested.h"
+
+#include <limits.h>
+
+// A creator that outranks itself usually waits for the new task a moment later, and then runs it without a switch.
+#define OWN_TASK_GRACE (50 * MICROSECOND)
+
+static void raise_to(atomic_int *bound, int value)
+{
+    int known = atomic_load(bound);
+    while (known < value && !atomic_compare_exchange_weak(bound, &known, value))
+        continue;
+}
+
+static void lower_to(atomic_int *bound, int value)
+{
+    int known = atomic_load(bound);
+    while (known > value && !atomic_compare_exchange_weak(bound, &known, value))
+        continue;
+}
+
+static void publish(struct member *member, int urgency, enum refusal refusal)
+{
+    if (load_relaxed(&member->runs) == urgency && load_relaxed(&member->refuses) == (int)refusal)
+        return;
+    store_release(&member->refuses, refusal); // with the member's worker, to those who interrupt it
+    atomic_store(&member->runs, urgency);
+    if (refusal != REFUSAL_IMPLICIT)
+        lower_to(&member->team->floor, urgency);
+}
+
+void publish_running(struct member *member)
+{
+    const struct task *bound = topmost_bound_task(member);
+    if (bound)
+        store_relaxed(&member->bound_body, bound->body);
+    publish(member, context_urgency(member->team, member->context, member->task), bound ? bound->bound_by : NO_REFUSAL);
+}
+
+void publish_vacancy(struct member *member)
+{
+    // Under an anchor it may be unable to run what it would be chosen for; it finds what it can run by itself.
+    bool is_limited = member->anchor && (member->anchor->allows_nothing || member->anchor->allows_only_awaited);
+    publish(member, RUNS_NOTHING, is_limited ? REFUSAL_IMPLICIT : NO_REFUSAL);
+}
+
+static int scan_tops(struct team *team, struct member *looker, struct member **holder)
+{
+    int top = atomic_load(&looker->queue.top);
+    *holder = looker;
+    for (unsigned number = 0; number < looker->team_size; number++) {
+        int other = atomic_load(&team->members[number]->queue.top);
+        if (other > top) {
+            top = other;
+            *holder = team->members[number];
+        }
+    }
+    return top;
+}
+
+static void interrupt_below(struct team *team, const struct member *except, int urgency);
+
+int team_top_priority(struct team *team, struct member *looker, struct member **holder)
+{
+    int ceiling = atomic_load(&team->ceiling);
+    *holder = looker;
+    if (load_relaxed(&looker->queue.top) >= ceiling)
+        return ceiling;
+    int top = scan_tops(team, looker, holder);
+    if (top < ceiling && atomic_compare_exchange_strong(&team->ceiling, &ceiling, top)) {
+        // A pusher that still saw the old ceiling has not raised it.
+        int lowered_to = top;
+        top = scan_tops(team, looker, holder);
+        raise_to(&team->ceiling, top);
+        if (top > lowered_to) // others may have trusted the ceiling meanwhile
+            interrupt_below(team, looker, top);
+    }
+    return top;
+}
+
+static void interrupt(struct member *victim, unsigned notes)
+{
+    member_note(victim, ATTEND_INTERRUPT | notes);
+    // Its strand may be asleep as the first member of a nested team.
+    if (unlikely(member_is_among_strands(victim)))
+        strand_wake(victim->strand);
+    if (atomic_load(&victim->is_idle))
+        idle_wake(victim);
+    else if (victim != this_member())
+        preempt_request(victim->worker->target);
+    else if (load_relaxed(&victim->runs) != RUNS_NOTHING)
+        preempt_alarm(clock_now() + OWN_TASK_GRACE);
+}
+
+// It takes its interrupt when the call ends, which may be never.
+static bool is_in_blocking_call(struct member *member)
+{
+    return member != this_member() && !atomic_load(&member->is_idle) && preempt_is_blocking(member->worker->target);
+}
+
+struct survey {
+    struct member *least, *least_bound;
+    int least_urgency, floor;
+};
+
+// Starts after `first`, so that of equals the caller's own member comes last.
+static struct survey survey_members(struct team *team, unsigned first, int urgency)
+{
+    struct survey survey = {.least_urgency = urgency, .floor = INT_MAX};
+    unsigned size = load_relaxed(&team->size);
+    for (unsigned step = 1; step <= size; step++) {
+        struct member *member = team->members[(first + step) % size];
+        int runs = atomic_load(&member->runs);
+        int refuses = load_acquire(&member->refuses);
+        if (refuses == NO_REFUSAL && runs < survey.least_urgency) {
+            survey.least = member;
+            survey.least_urgency = runs;
+        } else if (refuses != NO_REFUSAL && runs < urgency && (!survey.least_bound || refuses != REFUSAL_IMPLICIT)) {
+            survey.least_bound = member;
+        }
+        if (refuses != REFUSAL_IMPLICIT && runs < survey.floor)
+            survey.floor = runs;
+    }
+    return survey;
+}
+
+static void find_victim(struct team *team, struct member *sender, int urgency)
+{
+    unsigned first = sender ? sender->number : 0;
+    if (sender && load_relaxed(&sender->runs) == RUNS_NOTHING) {
+        store_relaxed(&sender->runs, urgency); // it has just ended a task, and takes this one itself
+        return;
+    }
+    struct survey survey = survey_members(team, first, urgency);
+    // Raising what it runs claims the victim, so that the next urgent task goes to another.
+    for (; survey.least; survey = survey_members(team, first, urgency)) {
+        if (!atomic_compare_exchange_strong(&survey.least->runs, &survey.least_urgency, urgency))
+            continue;
+        interrupt(survey.least, ATTEND_FORWARD);
+        if (!is_in_blocking_call(survey.least))
+            return;
+    }
+    if (survey.least_bound)
+        report_refusal(load_relaxed(&survey.least_bound->refuses), load_relaxed(&survey.least_bound->bound_body));
+    if (survey.floor > atomic_load(&team->floor)) {
+        atomic_store(&team->floor, survey.floor);
+        // A member that still saw the old floor has not lowered it.
+        int floor = survey_members(team, first, urgency).floor;
+        lower_to(&team->floor, floor);
+        if (floor < survey.floor) // others may have trusted the floor meanwhile
+            interrupt_below(team, NULL, atomic_load(&team->ceiling));
+    }
+}
+
+void announce_task(struct team *team, struct member *member, struct task *task)
+{
+    if (load_relaxed(&team->loans))
+        task->urgency = task_urgency_with_loans(team, task, false);
+    int urgency = task->urgency;
+    if (member && !urgency) {
+        announce_plain(member, task);
+        return;
+    }
+    queue_push_locked(&(member ? member : team->members[0])->queue, task);
+    if (urgency) {
+        raise_to(&team->ceiling, urgency);
+        if (urgency > atomic_load(&team->floor))
+            find_victim(team, member, urgency);
+    }
+    if (atomic_load(&team->sleepers) > 0)
+        idle_wake_one(team, member ? member->number : 0);
+}
+
+static bool is_interruptible_for(struct member *member, int urgency)
+{
+    return atomic_load(&member->runs) < urgency && load_acquire(&member->refuses) == NO_REFUSAL;
+}
+
+void announce_context(struct member *member, struct arrival arrival)
+{
+    if (atomic_load(&member->is_idle))
+        idle_wake(member);
+    else if (arrival.urgency > 0 && is_interruptible_for(member, arrival.urgency))
+        interrupt(member, 0);
+    else if (arrival.is_migratable && atomic_load(&member->team->sleepers) > 0)
+        idle_wake_one(member->team, member->number);
+}
+
+void announce_loan(struct member *lender, int urgency)
+{
+    for (unsigned number = 0; number < lender->team_size; number++) {
+        struct member *member = lender->team->members[number];
+        if (!atomic_load(&member->ready.count))
+            continue;
+        member_note(member, ATTEND_LOANS);
+        if (member != lender && is_interruptible_for(member, urgency))
+            interrupt(member, 0);
+    }
+}
+
+static void for_each_below(struct team *team, const struct member *except, int urgency,
+                           void (*ask)(struct member *, unsigned notes))
+{
+    for (unsigned number = 0; urgency && number < load_relaxed(&team->size); number++) {
+        struct member *other = team->members[number];
+        // Those that are idle find it themselves.
+        if (other != except && !atomic_load(&other->is_idle) && is_interruptible_for(other, urgency))
+            ask(other, 0);
+    }
+}
+
+static void interrupt_below(struct team *team, const struct member *except, int urgency)
+{
+    for_each_below(team, except, urgency, interrupt);
+}
+
+void announce_to_others(struct member *member)
+{
+    struct member *holder = NULL;
+    interrupt_below(member->team, member, team_top_priority(member->team, member, &holder));
+}
+
+static void interrupt_from_hook(struct member *victim, unsigned notes)
+{
+    member_note(victim, ATTEND_INTERRUPT | notes);
+    preempt_request_from_hook(victim->worker->target);
+}
+
+void pass_request_on_from_hook(void)
+{
+    struct member *member = this_member(), *holder = NULL;
+    // An explicit task keeps the team from ending meanwhile.
+    if (member && member->task && !(task_flags(member->task) & TASK_IMPLICIT) &&
+        member_take_notes(member, ATTEND_FORWARD))
+        for_each_below(member->team, member, scan_tops(member->team, member, &holder), interrupt_from_hook);
+}
+
+// Unlike member_is_outranked, it only reads.
+static bool has_more_urgent_work(struct member *member)
+{
+    struct member *holder = NULL;
+    int urgency = member->task->urgency;
+    return load_relaxed(&member->ready.top) > urgency || scan_tops(member->team, member, &holder) > urgency;
+}
+
+const void *outranked_body(void)
+{
+    for (struct member *member = this_member(); member && member->task; member = outer_on_strand(member))
+        if (!member->context->bound_tasks && has_more_urgent_work(member))
+            return member->task->body;
+    return NULL;
+}
+
+static const char *remedy(enum refusal reason)
+{
+    switch (reason) {
+    case REFUSAL_THREAD_QUERY:
+    case REFUSAL_TLS:
+        return "if its tasks keep nothing per thread, name its object in ULMT_TRUST";
+    case REFUSAL_LINK_ORDER:
+        return "link the program itself with -lulmt, ahead of -lc, or use LD_PRELOAD";
+    case REFUSAL_STRICT:
+        return "ULMT_TIED=relaxed would allow it";
+    case REFUSAL_REDUCTION:
+        return "no setting allows it, since the compiler keeps the accumulators per thread";
+    default:
+        return NULL;
+    }
+}
+
+void report_refusal(enum refusal reason, void (*body)(void *))
+{
+    static atomic_bool has_explained;
+    if (reason == NO_REFUSAL || options.preempt == PREEMPT_OFF)
+        return;
+    if (tracing)
+        trace_refusal(this_worker()->recorder, reason);
+    if (options.quiet || !body || !remedy(reason) || load_relaxed(&has_explained) ||
+        atomic_exchange(&has_explained, true))
+        return;
+    char name[256];
+    symbol_name((const void *)body, name, sizeof name);
+    const char *object = reason == REFUSAL_TLS && preempt_body_refusal(body) == reason ? preempt_tls_user() : NULL;
+    if (object)
+        say("an urgent task waits for %s, which is not preempted because it may use the thread-local storage of %s; if "
+            "tasks keep nothing there, set ULMT_TRUST=%s",
+            name, object, object);
+    else
+        say("an urgent task waits for %s, which is not preempted because %s; %s", name, refusal_text(reason),
+            remedy(reason));
+}

@@ -1,0 +1,271 @@
+#include "sched/core/idle.h"
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "base/topology.h"
+#include "sched/core/announce.h"
+#include "sched/core/rescue.h"
+#include "sched/core/run.h"
+#include "sched/core/wait.h"
+#include "sched/core/worker.h"
+#include "sched/nested/nested.h"
+#include "sched/team/region.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+// A listening sleeper is woken for a new task, a deaf one only for a context of its own.
+enum sleep_state { AWAKE, LISTENING, DEAF };
+
+enum { SPINS_PER_LOOK = 16, MOST_SPINS_PER_LOOK = 1024, SPINS_PER_YIELD = 1 << 11, SPINS_PER_RESCUE = 1 << 16 };
+
+#define DEAF_PERIOD MILLISECOND
+#define RESCUE_PERIOD (5 * MILLISECOND)
+#define ADOPTION_PERIOD (100 * MILLISECOND)
+
+static uint64_t spin_allowance, crowded_spin_allowance;
+
+// libgomp has already complained of a bad value.
+static bool parse_spin_count(const char *text, uint64_t *count)
+{
+    if (!text)
+        return false;
+    if (!strncasecmp(text, "infinit", 7)) {
+        *count = UINT64_MAX;
+        return true;
+    }
+    char *unit = NULL;
+    uint64_t value = strtoull(text, &unit, 10);
+    const char *units = "kmgt";
+    const char *found = *unit ? index(units, *unit | ('a' - 'A')) : NULL;
+    if (unit == text || (*unit && !found))
+        return false;
+    for (const char *power = units; found && power <= found; power++)
+        value = value > UINT64_MAX / 1000 ? UINT64_MAX : value * 1000;
+    *count = value;
+    return true;
+}
+
+void idle_start(void)
+{
+    const char *policy = getenv("OMP_WAIT_POLICY");
+    bool is_active = policy && !strcasecmp(policy, "active");
+    bool is_passive = policy && !strcasecmp(policy, "passive");
+    if (!parse_spin_count(getenv("GOMP_SPINCOUNT"), &spin_allowance))
+        spin_allowance = is_active ? UINT64_MAX : is_passive ? 0 : 300000;
+    crowded_spin_allowance = earlier_of(spin_allowance, is_active ? 1000 : 100);
+}
+
+uint64_t idle_spin_allowance(void)
+{
+    return workers_are_crowded() ? crowded_spin_allowance : spin_allowance;
+}
+
+void idle_renew_spins(struct member *member)
+{
+    member->spins_left = idle_spin_allowance();
+}
+
+static void trace_idle(struct member *member, bool is_idle)
+{
+    if (unlikely(tracing))
+        (is_idle ? trace_idle_begin : trace_idle_end)(member->worker->recorder);
+}
+
+uint64_t idle_charge_spins(const struct member *member, uint64_t allowance, uint64_t spent)
+{
+    // Threads may have come to outnumber the processors since the spinning began.
+    allowance = earlier_of(allowance, idle_spin_allowance());
+    if (member)
+        allowance = member_spin_limit(member, allowance, (unsigned)spent);
+    uint64_t left = allowance - earlier_of(allowance, spent);
+    // The thread that we wait for may need this processor: often if ours are crowded, else because of other processes.
+    uint64_t period = workers_are_crowded() ? SPINS_PER_LOOK : SPINS_PER_YIELD;
+    if (left / period != allowance / period)
+        system_call(SYS_sched_yield, 0, 0, 0, 0);
+    return left;
+}
+
+static uint64_t spend_spins(struct member *member, uint64_t wanted)
+{
+    uint64_t spins = earlier_of(member->spins_left, wanted);
+    member->spins_left = idle_charge_spins(member, member->spins_left, spins);
+    return spins;
+}
+
+static bool spin_once_for(struct member *member, struct wait *wait)
+{
+    for (uint64_t spins = spend_spins(member, SPINS_PER_LOOK); spins; spins--) {
+        if (wait->is_over(wait))
+            return true;
+        cpu_relax();
+    }
+    return wait->deadline && clock_now() >= wait->deadline;
+}
+
+bool idle_spin_for(struct member *member, struct wait *wait)
+{
+    bool is_over = false;
+    // Not for long if contexts depend on this member, since only idle_until_step rescues and adopts.
+    for (unsigned spun = 0; !is_over && member->spins_left && !work_in_sight(member); spun += SPINS_PER_LOOK) {
+        if (spun >= SPINS_PER_RESCUE && load_relaxed(&member->team->has_tasks))
+            break;
+        is_over = spin_once_for(member, wait);
+    }
+    return is_over;
+}
+
+void idle_wake(struct member *member)
+{
+    if (atomic_load(&member->sleep_state) == AWAKE)
+        return;
+    unsigned state = atomic_exchange(&member->sleep_state, AWAKE);
+    if (state == LISTENING)
+        atomic_fetch_sub(&member->team->sleepers, 1);
+    if (state != AWAKE)
+        strand_wake(member->strand);
+}
+
+void idle_wake_one(struct team *team, unsigned first)
+{
+    unsigned size = load_relaxed(&team->size);
+    for (unsigned step = 1; step <= size; step++) {
+        struct member *member = team->members[(first + step) % size];
+        unsigned expected = LISTENING;
+        if (atomic_load(&member->sleep_state) == LISTENING &&
+            atomic_compare_exchange_strong(&member->sleep_state, &expected, AWAKE)) {
+            atomic_fetch_sub(&team->sleepers, 1);
+            strand_wake(member->strand);
+            return;
+        }
+    }
+}
+
+static uint64_t sleep_deadline(struct member *member, enum sleep_state state)
+{
+    uint64_t own = load_relaxed(&member->ready.next_deadline);
+    uint64_t period = load_relaxed(&member->team->has_tasks) ? ADOPTION_PERIOD : 0;
+    if (load_relaxed(&member->ready.count))
+        period = RESCUE_PERIOD;
+    if (state == DEAF && !(member->anchor && member->anchor->allows_nothing))
+        period = DEAF_PERIOD;
+    return earlier_of(own ? own : NEVER, period ? clock_now() + period : NEVER);
+}
+
+static struct step look(struct member *member, enum search search)
+{
+    bool was_chosen = member_take_notes(member, ATTEND_INTERRUPT);
+    struct step step = pick_step(member, 0, was_chosen ? SEARCH_THOROUGH : search);
+    if (was_chosen && !is_step(step)) {
+        pass_request_on(member);
+        publish_vacancy(member);
+    }
+    return step;
+}
+
+// Returns the step that made it stay awake, if any. `*was_woken` tells a wake-up from a timeout.
+static struct step sleep_once(struct member *member, enum sleep_state state, bool *was_woken)
+{
+    atomic_store(&member->sleep_state, state);
+    if (state == LISTENING)
+        atomic_fetch_add(&member->team->sleepers, 1);
+    // Whoever adds work after this look sees the two writes above.
+    struct step step = look(member, SEARCH_THOROUGH);
+    if (!is_step(step))
+        member_park(member, sleep_deadline(member, state));
+    unsigned last = atomic_exchange(&member->sleep_state, AWAKE);
+    if (last == LISTENING)
+        atomic_fetch_sub(&member->team->sleepers, 1);
+    *was_woken = last == AWAKE;
+    return step;
+}
+
+// A wake-up stands for one task. A member that used it for something else, or could not use it, passes it on.
+static void pass_wake_on(struct member *member)
+{
+    if (atomic_load(&member->team->sleepers) > 0 && tasks_in_sight(member))
+        idle_wake_one(member->team, member->number);
+}
+
+static struct step spin_for_step(struct member *member)
+{
+    uint64_t pause = SPINS_PER_LOOK;
+    for (uint64_t spun = 0; member->spins_left; spun += pause) {
+        unsigned arrivals = load_relaxed(&member->ready.arrivals);
+        if (work_in_sight(member) || member_attends(member, ATTEND_INTERRUPT)) {
+            struct step step = look(member, pause < MOST_SPINS_PER_LOOK ? SEARCH_QUICK : SEARCH_THOROUGH);
+            if (is_step(step))
+                return step;
+            // What it may not take is searched for under others' locks, so less and less often.
+            if (member->anchor || member->is_short_of_stacks)
+                pause = pause < MOST_SPINS_PER_LOOK ? 2 * pause : SPINS_PER_RESCUE / 8;
+        }
+        if (spun >= SPINS_PER_RESCUE) {
+            spun = 0;
+            struct step step = rescue_while_idle(member);
+            if (is_step(step))
+                return step;
+        }
+        for (uint64_t spins = spend_spins(member, pause); spins; spins--) {
+            if (load_relaxed(&member->ready.arrivals) != arrivals)
+                break;
+            cpu_relax();
+        }
+    }
+    return (struct step){0};
+}
+
+static struct step sleep_for_step(struct member *member)
+{
+    enum sleep_state state = LISTENING;
+    for (;;) {
+        if (member->anchor && member->anchor->allows_nothing)
+            state = DEAF;
+        bool was_woken = false;
+        struct step step = sleep_once(member, state, &was_woken);
+        if (!is_step(step))
+            step = was_woken ? look(member, SEARCH_THOROUGH) : rescue_while_idle(member);
+        if (was_woken && state == LISTENING)
+            pass_wake_on(member);
+        if (is_step(step))
+            return step;
+        bool is_limited = member->anchor || (member->context->base && !member->worker->free_contexts);
+        // Tasks that it may not take would otherwise wake it one by one.
+        state = is_limited && (was_woken || !member->anchor) && tasks_in_sight(member) ? DEAF : LISTENING;
+        if (was_woken && !is_limited) {
+            idle_renew_spins(member);
+            if (is_step(step = spin_for_step(member)))
+                return step;
+        }
+    }
+}
+
+// The discovery takes milliseconds, so it waits until stealing has proved common. It falls to the thread that opened
+// the region, since that one may hold the loader's lock.
+static void consider_topology(const struct member *member)
+{
+    enum { STEALS_BEFORE_DISCOVERY = 1 << 14 };
+    if (member->steal_round > STEALS_BEFORE_DISCOVERY && !member->number && !member->task && member->team_size > 2 &&
+        sched_facts.processors > 2 && (!member->outer || member->outer->team->is_initial) &&
+        !load_relaxed(&member->ready.suspended))
+        topology_discover();
+}
+
+struct step idle_until_step(struct member *member)
+{
+    settle_owed_children(member);
+    consider_topology(member);
+    trace_idle(member, true);
+    // Against the waker's arrival: it sees us idle and wakes us, or we see its context.
+    atomic_store(&member->is_idle, true);
+    publish_vacancy(member);
+    struct step step = unlikely(member->cut_short) ? rescue_go_on(member) : (struct step){0};
+    if (!is_step(step))
+        step = spin_for_step(member);
+    if (!is_step(step))
+        step = sleep_for_step(member);
+    // A waker that still saw us idle sent no interrupt, so whoever runs next checks that it is not outranked.
+    atomic_store(&member->is_idle, false);
+    trace_idle(member, false);
+    return step;
+}

@@ -1,0 +1,262 @@
+#include "sched/core/pick.h"
+
+#include "base/clock.h"
+#include "base/topology.h"
+#include "sched/core/anchor.h"
+#include "sched/core/announce.h"
+#include "sched/core/kin.h"
+#include "sched/core/rescue.h"
+#include "sched/core/worker.h"
+
+enum { QUICK_LOOKS = 32, NEAR_TRIES = 4 };
+
+struct anchor_filter {
+    struct task_filter filter;
+    const struct member *member;
+};
+
+static bool is_allowed(const struct task_filter *filter, const struct task *task)
+{
+    return anchor_allows_task(((const struct anchor_filter *)filter)->member, task);
+}
+
+static size_t looks_for(enum search search)
+{
+    return search == SEARCH_THOROUGH ? SIZE_MAX : QUICK_LOOKS;
+}
+
+static unsigned random_member(struct member *member)
+{
+    member->random = member->random * UINT64_C(6364136223846793005) + 2 * (uint64_t)member->number + 1;
+    return (unsigned)(((member->random >> 32) * member->team_size) >> 32);
+}
+
+// The nearest of a few random members that have tasks.
+static unsigned random_victim(struct member *member)
+{
+    unsigned victim = random_member(member);
+    if (member->team_size <= 2)
+        return victim;
+    int here = topology_current_processor();
+    store_relaxed(&member->processor, here);
+    unsigned least_distance = TOPOLOGY_FARTHEST + 1;
+    for (unsigned attempt = 0; attempt < NEAR_TRIES; attempt++) {
+        struct member *other = member->team->members[random_member(member)];
+        if (other == member || !queue_has_tasks(&other->queue))
+            continue;
+        unsigned distance = topology_distance(here, load_relaxed(&other->processor));
+        if (distance < least_distance) {
+            least_distance = distance;
+            victim = other->number;
+        }
+    }
+    return victim;
+}
+
+static struct task *steal_batch(struct member *member, struct member *victim)
+{
+    struct task *batch[STEAL_BATCH];
+    size_t count = queue_steal_batch(&victim->queue, batch);
+    if (!count)
+        return NULL;
+    for (size_t index = 0; index < count; index++)
+        task_prefetch(batch[index]);
+    queue_push_batch(&member->queue, batch + 1, count - 1);
+    if (count > 1 && atomic_load(&member->team->sleepers) > 0)
+        idle_wake_one(member->team, member->number);
+    return batch[0];
+}
+
+static struct task *steal_from(struct member *member, struct member *victim, const struct choice *choice)
+{
+    bool takes_any = !choice->filter && choice->least_priority <= 0 && !load_relaxed(&victim->queue.top);
+    struct task *task = takes_any && queue_plain_count(&victim->queue) > 0 ? steal_batch(member, victim) : NULL;
+    if (!task)
+        task = queue_take(&victim->queue, choice);
+    if (task)
+        count_event(member, COUNTER_STEALS);
+    return task;
+}
+
+// Starts by turns at the last victim and at a random one: history alone would starve a sibling's subtree.
+static struct task *steal(struct member *member, struct choice choice)
+{
+    choice.newest_first = false;
+    unsigned size = member->team_size;
+    unsigned first = member->steal_round++ % 2 ? random_victim(member) : member->last_victim;
+    for (unsigned step = 0; step < size; step++) {
+        struct member *victim = member->team->members[(first + step) % size];
+        struct task *task = victim == member ? NULL : steal_from(member, victim, &choice);
+        if (task) {
+            member->last_victim = victim->number;
+            return task;
+        }
+    }
+    return NULL;
+}
+
+static struct task *take_most_urgent(struct member *member, struct choice choice)
+{
+    struct member *holder = NULL;
+    int least = choice.least_priority > 1 ? choice.least_priority : 1;
+    for (;;) {
+        choice.least_priority = team_top_priority(member->team, member, &holder);
+        if (choice.least_priority < least)
+            return NULL;
+        struct task *task =
+            holder == member ? queue_take(&member->queue, &choice) : steal_from(member, holder, &choice);
+        if (task)
+            return task;
+        if (choice.filter)
+            break;
+    }
+    // The most urgent task is not for this member, and must not keep it from the others.
+    choice.least_priority = least;
+    struct task *task = queue_take(&member->queue, &choice);
+    return task ? task : steal(member, choice);
+}
+
+static struct task *take_task(struct member *member, struct choice choice)
+{
+    struct task *task = NULL;
+    if (atomic_load(&member->team->ceiling) > 0)
+        task = take_most_urgent(member, choice);
+    if (task || choice.least_priority > 0)
+        return task;
+    choice.newest_first = queue_plain_count(&member->queue) > LONG_QUEUE;
+    task = queue_take(&member->queue, &choice);
+    // An anchor's descendants are younger than the tasks that it rules out, of which there may be thousands.
+    if (!task && choice.filter && !choice.newest_first) {
+        choice.newest_first = true;
+        task = queue_take(&member->queue, &choice);
+    }
+    return task ? task : steal(member, choice);
+}
+
+// A task created beyond a barrier may be seen before this member's implicit task has been told that the barrier is
+// over.
+static struct task *unless_beyond_gate(struct member *member, struct task *task)
+{
+    if (!task || !member_is_behind_gate(member))
+        return task;
+    announce_task(member->team, member, task);
+    return NULL;
+}
+
+static bool wake_waiter(const struct task_filter *filter, const struct task *task)
+{
+    struct context *context = is_allowed(filter, task) ? task_waiting_context(task) : NULL;
+    if (context)
+        context_wake(context);
+    return false;
+}
+
+// Without a stack to start them on, tasks can only be run by those who wait for them.
+static void wake_waiters_of_queued(struct member *member)
+{
+    struct anchor_filter waker = {{wake_waiter}, member};
+    if (!member->anchor) {
+        queue_take(&member->queue, &(struct choice){.filter = &waker.filter, .most_looks = QUICK_LOOKS});
+        context_wake(member->home); // at a barrier, where it runs any task
+        return;
+    }
+    // An anchor that was woken for nothing would keep the member from ever idling, and so from rescuing.
+    for (unsigned number = 0; number < member->team_size; number++)
+        queue_take(&member->team->members[number]->queue,
+                   &(struct choice){.filter = &waker.filter, .most_looks = SIZE_MAX});
+}
+
+static bool has_stack_for_task(struct member *member, enum search search)
+{
+    if (!member->context->base || context_reserve(member->worker))
+        return true;
+    if (search == SEARCH_THOROUGH && tasks_in_sight(member))
+        wake_waiters_of_queued(member);
+    return false;
+}
+
+static struct task *pick_task(struct member *member, int least, enum search search)
+{
+    if (!load_relaxed(&member->team->has_tasks) || (member->anchor && member->anchor->allows_nothing))
+        return NULL;
+    bool lacks_stack = member->context->base && !member->worker->free_contexts;
+    if ((lacks_stack && !tasks_in_sight(member)) || !has_stack_for_task(member, search))
+        return NULL;
+    struct anchor_filter allowed = {{is_allowed}, member};
+    struct choice choice = {member->anchor ? &allowed.filter : NULL, looks_for(search), least, false};
+    return unless_beyond_gate(member, take_task(member, choice));
+}
+
+struct step pick_step(struct member *member, int least, enum search search)
+{
+    if (unlikely(member_take_notes(member, ATTEND_LOANS)))
+        ready_rank_again(member);
+    if (unlikely(load_relaxed(&member->ready.next_deadline)))
+        ready_expire(member);
+    int least_cold = least;
+    struct step step = {.context = ready_take_next(member, atomic_load(&member->team->ceiling), &least_cold)};
+    if (step.context || (step.task = pick_task(member, least_cold, search)))
+        return step;
+    step.context = ready_take_next(member, -1, &least);
+    if (!step.context && least <= 0)
+        step.context = adopt_untied(member);
+    return step;
+}
+
+struct task *pick_plain_task(struct member *member)
+{
+    // A creator that helps with its tasks sleeps only to look at their number, and may be late.
+    enum { TASKS_PER_CLOCK_READING = 32 };
+    struct ready_list *ready = &member->ready;
+    if (load_relaxed(&ready->next_deadline) && (!member->is_helping || load_relaxed(&ready->suspended) > 1 ||
+                                                member->cold_starts % TASKS_PER_CLOCK_READING == 0))
+        return NULL;
+    if (member_attends(member, ATTEND_INTERRUPT | ATTEND_LOANS) || load_relaxed(&ready->count) ||
+        load_relaxed(&member->team->ceiling) || load_relaxed(&member->queue.mail_count))
+        return NULL;
+    if (member->anchor && (member->anchor->allows_nothing || member->anchor->allows_only_awaited))
+        return NULL;
+    struct task *task = queue_take_next_plain(&member->queue);
+    if (task && member->anchor && !anchor_allows_task(member, task)) {
+        announce_plain(member, task);
+        return NULL;
+    }
+    return unless_beyond_gate(member, task);
+}
+
+struct step pick_neglected_step(struct member *member)
+{
+    struct step step = {.task = pick_task(member, 0, SEARCH_THOROUGH)};
+    if (!step.task)
+        step.context = ready_take_last(member);
+    if (is_step(step))
+        step.is_out_of_turn = (step.task ? step.task->urgency : step.context->urgency) < member->task->urgency;
+    return step;
+}
+
+struct task *pick_needed_task(struct member *member, const struct task_filter *filter, int least, enum search search)
+{
+    struct choice choice = {filter, looks_for(search), least, true};
+    struct task *task = queue_take(&member->queue, &choice);
+    if (!task && search == SEARCH_THOROUGH)
+        task = steal(member, choice);
+    return unless_beyond_gate(member, task);
+}
+
+bool tasks_in_sight(struct member *member)
+{
+    if (!atomic_load(&member->team->has_tasks))
+        return false;
+    for (unsigned number = 0; number < member->team_size; number++) {
+        struct member *other = member->team->members[number];
+        if (queue_has_tasks(&other->queue) || load_relaxed(&other->ready.migratable))
+            return true;
+    }
+    return false;
+}
+
+bool work_in_sight(struct member *member)
+{
+    uint64_t deadline = load_relaxed(&member->ready.next_deadline);
+    return load_relaxed(&member->ready.count) || tasks_in_sight(member) || (deadline && clock_now() >= deadline);
+}

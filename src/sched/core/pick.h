@@ -1,0 +1,32 @@
+// What a member does next: the most urgent work that it may run, and of equals a started context first.
+#pragma once
+
+#include "sched/core/context.h"
+
+// At most one is set. It has been taken from its queue.
+struct step {
+    struct context *context;
+    struct task *task;
+    bool is_out_of_turn;
+};
+
+static inline bool is_step(struct step step)
+{
+    return step.context || step.task;
+}
+
+// A quick search passes over only a few of the tasks that it may not take.
+enum search { SEARCH_QUICK, SEARCH_THOROUGH };
+
+// Work of at least the urgency `least`. A task is returned only if there is a stack for it.
+struct step pick_step(struct member *member, int least, enum search search);
+// What pick_step would choose, in the common case that the member's own ring holds it. Otherwise null.
+struct task *pick_plain_task(struct member *member);
+// The work that would otherwise go last, for a task that keeps polling.
+struct step pick_neglected_step(struct member *member);
+// A task for the running one to run on its own stack. A quick search looks only in the member's own queue.
+struct task *pick_needed_task(struct member *member, const struct task_filter *filter, int least, enum search search);
+
+// Hints: pick_step might find something.
+bool tasks_in_sight(struct member *member);
+bool work_in_sight(struct member *member);

@@ -1,0 +1,268 @@
+#include "sched/core/run.h"
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "preempt/preempt.h"
+#include "sched/core/anchor.h"
+#include "sched/core/announce.h"
+#include "sched/core/dispatch.h"
+#include "sched/core/kin.h"
+#include "sched/core/rescue.h"
+#include "sched/task/depend.h"
+#include "sched/task/spawn.h"
+#include "sched/team/region.h"
+
+#include <stdlib.h>
+
+enum { MOST_OWED = 32 };
+
+void task_free(struct worker *worker, struct task *task)
+{
+    unsigned flags = task_flags(task);
+    if (flags & TASK_HAS_TABLE)
+        dependences_free(worker, task);
+    if (unlikely(flags & TASK_KEPT))
+        return;
+    if (!task->size_class)
+        free(task);
+    else
+        pool_put(&worker->pool, task->size_class, task);
+}
+
+void task_return_credit(struct task *task)
+{
+    if (task->credit)
+        atomic_fetch_sub(&task->balance, task->credit * BALANCE_BOTH);
+    task->credit = 0;
+}
+
+static void trace_release(struct task *task)
+{
+    if (unlikely(tracing))
+        trace_task_released(trace_of(task), trace_of(task->parent));
+}
+
+// Frees a record without references. The caller drops the one that it held to its parent's.
+static void release(struct worker *worker, struct task *task)
+{
+    trace_release(task);
+    if (task_flags(task) & TASK_IN_GROUP) {
+        struct context *owner = task->group->context; // the group may be gone after the next line
+        if (atomic_fetch_sub(&task->group->open, 1) == 1)
+            context_wake(owner);
+    }
+    task_free(worker, task);
+}
+
+// Takes from a task's balance, wakes it if it may be waiting for that, and releases the records that are left unused.
+static void settle(struct worker *worker, struct task *task, uint64_t amount)
+{
+    for (;;) {
+        prefetch_for_write(&task->balance);
+        struct context *context = task->context; // the task may be gone after the next line
+        uint64_t left = atomic_fetch_sub(&task->balance, amount) - amount;
+        if (left) {
+            if (left == BALANCE_REFERENCE || ((uint32_t)amount && !(uint32_t)left))
+                context_wake(context);
+            return;
+        }
+        struct task *parent = task->parent;
+        release(worker, task);
+        amount = BALANCE_REFERENCE;
+        task = parent;
+    }
+}
+
+void settle_owed_children_now(struct member *member)
+{
+    uint64_t amount = member->owed_children * BALANCE_BOTH;
+    member->owed_children = 0;
+    if (unlikely(tracing)) {
+        trace_children_ended(trace_of(member->owed_parent), member->owed_path);
+        member->owed_path = 0;
+    }
+    settle(member->worker, member->owed_parent, amount);
+}
+
+static void owe(struct member *member, struct task *parent)
+{
+    if (member->owed_parent != parent || member->owed_children == MOST_OWED)
+        settle_owed_children(member);
+    member->owed_parent = parent;
+    member->owed_children++;
+}
+
+// A parent that is owed children cannot pass a wait for them, so this one's path can go along with that debt.
+static void trace_end_of_child(struct member *member, struct task *task)
+{
+    uint64_t path = load_relaxed(&trace_of(task)->path);
+    if (!member || !member->owed_children || member->owed_parent != task->parent || (task_flags(task) & TASK_IN_GROUP))
+        trace_children_ended(trace_of(task->parent), path);
+    else if (path > member->owed_path)
+        member->owed_path = path;
+}
+
+// One time in 64, in no pattern that a program's tasks could fall in with.
+static bool is_time_to_shorten(struct worker *worker)
+{
+    worker->shortening_phase += UINT32_C(0x9e3779b9);
+    return worker->shortening_phase < UINT32_MAX / 64;
+}
+
+// The task's own reference goes last, since it keeps the parent's record.
+static void leave_descendants(struct worker *worker, struct task *task)
+{
+    task_add_flags(task, TASK_COMPLETE);
+    settle(worker, task->parent, BALANCE_CHILD);
+    struct task *old_parent = task_is_deep(task) && is_time_to_shorten(worker) ? ancestry_shorten(task) : NULL;
+    if (old_parent)
+        settle(worker, old_parent, BALANCE_REFERENCE);
+    task_return_credit(task);
+    settle(worker, task, BALANCE_REFERENCE);
+}
+
+void task_complete(struct team *team, struct member *member, struct task *task)
+{
+    struct worker *worker = member ? member->worker : this_worker();
+    struct task *parent = task->parent;
+    if (unlikely(tracing))
+        trace_end_of_child(member, task);
+    if (task_flags(task) & TASK_DEPENDS)
+        dependences_release(team, member, task);
+    if (task_has_descendants(task)) {
+        leave_descendants(worker, task);
+        return;
+    }
+    release(worker, task);
+    if (member && member->task == parent)
+        parent->credit++;
+    else if (member && !member->task)
+        owe(member, parent);
+    else
+        settle(worker, parent, BALANCE_BOTH);
+}
+
+static void end(struct member *member, struct task *task)
+{
+    if (unlikely(tracing))
+        trace_task_finished(member->worker->recorder, trace_of(task));
+    if (task_flags(task) & TASK_BOUND)
+        member->context->bound_tasks--;
+    member->task = task->below;
+    if (task_flags(task) & TASK_DETACHED) {
+        task->team = member->team;
+        if (atomic_fetch_sub(&task->unfinished_parts, PART_BODY) != PART_BODY)
+            return;
+    }
+    task_complete(member->team, member, task);
+}
+
+void recheck_rank(struct member *member)
+{
+    pass_request_on(member);
+    int urgency = load_relaxed(&member->runs);
+    if (likely(atomic_load(&member->team->ceiling) <= urgency && atomic_load(&member->ready.top) <= urgency))
+        return;
+    if (member->context->is_out_of_turn || member->context->bound_tasks || !member_is_outranked(member, urgency))
+        return;
+    member_note(member, ATTEND_INTERRUPT);
+    preempt_alarm(clock_now() + 20 * MICROSECOND);
+}
+
+// The body that was to arrange for the event will not run. If the event has yet to come, the record stays for it.
+static void discard_event(struct task *task)
+{
+    if (atomic_fetch_and(&task->unfinished_parts, ~(unsigned)PART_EVENT) & PART_EVENT)
+        task_add_flags(task, TASK_KEPT);
+}
+
+static struct member *run_body(struct member *member, struct task *task)
+{
+    if (unlikely(tracing))
+        trace_task_started(member->worker->recorder, trace_of(task));
+    bool is_discarded = member_attends(member, ATTEND_CANCELLATION) && !(task_flags(task) & TASK_CONSTRUCTED) &&
+                        task_is_cancelled(member, task);
+    if (!is_discarded)
+        task_call(task->data, task->body);
+    else if (task_flags(task) & TASK_DETACHED)
+        discard_event(task);
+    return this_member();
+}
+
+struct member *task_run_at_base(struct member *member, struct task *task)
+{
+    struct context *context = member->context;
+    if (member->owed_parent != task->parent)
+        settle_owed_children(member);
+    member->cold_starts++;
+    member->early_turns = 0;
+    context->pins = context->gang_requests = context->polls = context->preemptions = 0;
+    task_begin(member, task, NULL);
+    examine_running_tasks(member);
+    publish_running(member);
+    recheck_rank(member);
+    member = run_body(member, task);
+    THREAD_LOCAL_WRITE(preempt_holds, 0); // a lock that it left for another task to release
+    if ((task_flags(task) & (TASK_DEPENDS | TASK_DETACHED)) &&
+        (task->urgency || load_relaxed(&member->team->floor) >= 0))
+        publish_vacancy(member);
+    end(member, task);
+    return member;
+}
+
+void task_end_inline(struct member *member, struct task *task)
+{
+    struct task *below = task->below;
+    unsigned flags = task_flags(task);
+    bool changes_standing = (flags & (TASK_BOUND | TASK_REPRIORITISED)) || task->urgency != below->urgency;
+    // An undeferred child may have left its thread's address or number with its parent.
+    if ((flags & TASK_BOUND) && (flags & TASK_UNDEFERRED) && !(task_flags(below) & TASK_BOUND))
+        context_mark_bound(member->context, below, task->bound_by);
+    end(member, task);
+    if (changes_standing) {
+        publish_running(member);
+        recheck_rank(member);
+    }
+}
+
+struct member *task_run_inline(struct member *member, struct task *task)
+{
+    struct task *below = member->task;
+    if (unlikely(tracing))
+        trace_task_stopped(member->worker->recorder, trace_of(below), STOP_INLINE);
+    bool is_more_urgent = task->urgency > below->urgency;
+    if (!is_more_urgent)
+        task->urgency = below->urgency;
+    task_begin(member, task, below);
+    // Only for want of a stack does a deferred task run on an implicit one, and then it cannot be set aside.
+    if ((task_flags(below) & TASK_IMPLICIT) && !(task_flags(task) & TASK_UNDEFERRED))
+        context_mark_bound(member->context, task, REFUSAL_NO_STACK);
+    if (unlikely(member_attends(member, ATTEND_GUEST)))
+        member = guest_start_task(member);
+    if (is_more_urgent)
+        publish_running(member);
+    member = run_body(member, task);
+    task_end_inline(member, task);
+    return member;
+}
+
+void set_running_priority(struct member *member, int priority)
+{
+    struct task *task = member->task;
+    int below = task->below ? task->below->urgency : 0;
+    task->priority = priority;
+    task->urgency = priority > below ? priority : below;
+    task_add_flags(task, TASK_REPRIORITISED);
+}
+
+void promote_running(struct member *member)
+{
+    int top = sched_facts.max_priority;
+    int urgency = member->task->urgency;
+    if (!options.promote || urgency >= top)
+        return;
+    bool goes_to_top = ++member->context->preemptions >= (unsigned)options.promote;
+    set_running_priority(member, goes_to_top ? top : urgency + 1);
+    if (goes_to_top)
+        count_event(member, COUNTER_PROMOTIONS);
+}

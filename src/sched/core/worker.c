@@ -1,0 +1,161 @@
+#include "sched/core/worker.h"
+
+#include "base/memory.h"
+#include "base/message.h"
+#include "base/system.h"
+#include "preempt/preempt.h"
+#include "sched/nested/balance.h"
+#include "sched/team/region.h"
+#include "sched/team/team_pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/resource.h>
+
+#define STACK_WITHOUT_LIMIT ((size_t)1 << 30)
+
+THREAD_LOCAL struct worker *running_worker;
+
+static pthread_key_t exit_key;
+static atomic_uint team_workers;
+static struct spinlock spare_lock;
+static struct worker *spare_workers;
+
+// libgomp has already complained of a bad value.
+static size_t stack_size_setting(const char *name)
+{
+    const char *text = getenv(name);
+    if (!text)
+        return 0;
+    char *unit = NULL;
+    size_t size = strtoul(text, &unit, 10);
+    while (*unit == ' ' || *unit == '\t')
+        unit++;
+    const char *units = "bkmg";
+    const char *found = *unit ? index(units, *unit | ('a' - 'A')) : units + 1;
+    unsigned shift = found ? 10 * (unsigned)(found - units) : 0;
+    return found && size < ((size_t)1 << 40) >> shift ? size << shift : 0;
+}
+
+static size_t own_stack_size(void)
+{
+    if (system_call(SYS_gettid, 0, 0, 0, 0) == system_call(SYS_getpid, 0, 0, 0, 0))
+        return 0; // the limit, which workers_start has seen to; asking would read /proc
+    size_t size = 0;
+    pthread_attr_t attributes;
+    // pthread_self is wrapped, and the thread pointer is the same thing.
+    pthread_t self = 0;
+    __asm__("movq %%fs:0, %0" : "=r"(self));
+    if (pthread_getattr_np(self, &attributes) == 0) {
+        pthread_attr_getstacksize(&attributes, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return size;
+}
+
+static void retire(void *record)
+{
+    struct worker *worker = record;
+    struct member *member = this_member();
+    // A thread that exits inside a region leaves its team as stuck as on libgomp; others may still look at its records.
+    if (member && member != worker->initial)
+        return;
+    THREAD_LOCAL_WRITE(running_member, NULL);
+    THREAD_LOCAL_WRITE(running_worker, NULL);
+    team_pool_release(worker);
+    contexts_release(worker);
+    pool_flush(&worker->pool);
+    if (worker->is_in_teams) {
+        preempt_detach(worker->target);
+        // Helpers must not keep the process alive.
+        if (!worker->is_helper && atomic_fetch_sub(&team_workers, 1) == 1)
+            helpers_dismiss();
+    }
+    if (worker->recorder)
+        recorder_release(worker->recorder);
+    worker->is_in_teams = worker->is_helper = worker->has_heartbeat = false;
+    spinlock_take(&spare_lock);
+    worker->next_spare = spare_workers;
+    spare_workers = worker;
+    spinlock_drop(&spare_lock);
+}
+
+void workers_start(void)
+{
+    if (pthread_key_create(&exit_key, retire))
+        fatal("the process has used up its thread-specific keys");
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_STACK, &limit);
+    stack_size_at_least(limit.rlim_cur < STACK_WITHOUT_LIMIT ? limit.rlim_cur : STACK_WITHOUT_LIMIT);
+    stack_size_at_least(stack_size_setting("OMP_STACKSIZE"));
+    stack_size_at_least(stack_size_setting("GOMP_STACKSIZE"));
+}
+
+COLD static struct worker *new_worker(void)
+{
+    spinlock_take(&spare_lock);
+    struct worker *worker = spare_workers;
+    if (worker)
+        spare_workers = worker->next_spare;
+    spinlock_drop(&spare_lock);
+    if (!worker)
+        worker = allocate_lasting(sizeof *worker);
+    worker->recorder = recorder_acquire();
+    THREAD_LOCAL_WRITE(running_worker, worker);
+    pthread_setspecific(exit_key, worker);
+    return worker;
+}
+
+struct worker *this_worker(void)
+{
+    struct worker *worker = THREAD_LOCAL_READ(running_worker);
+    return likely(worker) ? worker : new_worker();
+}
+
+struct worker *this_team_worker(void)
+{
+    struct worker *worker = this_worker();
+    if (unlikely(!worker->is_in_teams)) {
+        worker->is_in_teams = true;
+        if (!worker->own_host)
+            worker->own_host = host_new();
+        host_attach(worker->own_host, worker);
+        worker->target = preempt_attach(worker->recorder);
+        atomic_fetch_add(&team_workers, 1);
+        stack_size_at_least(own_stack_size());
+    }
+    return worker;
+}
+
+// Helpers take only idle processors, so they do not count towards a crowd.
+void worker_become_helper(struct host *host)
+{
+    struct worker *worker = this_worker();
+    worker->is_in_teams = worker->is_helper = true;
+    host_attach(host, worker);
+    worker->target = preempt_attach(worker->recorder);
+}
+
+void worker_leave_host(struct worker *worker)
+{
+    worker->host = NULL;
+}
+
+bool workers_are_crowded(void)
+{
+    return load_relaxed(&team_workers) > sched_facts.processors;
+}
+
+void workers_after_fork(void)
+{
+    struct worker *worker = THREAD_LOCAL_READ(running_worker);
+    spare_lock = (struct spinlock){0};
+    spare_workers = NULL;
+    store_relaxed(&team_workers, worker && worker->is_in_teams);
+    if (worker)
+        worker->has_heartbeat = false;
+    if (worker && worker->host)
+        store_relaxed(&worker->host->is_ticking, false);
+    helpers_after_fork();
+}

@@ -1,0 +1,172 @@
+#include "sched/task/spawn.h"
+
+#include "base/memory.h"
+#include "preempt/preempt.h"
+#include "sched/core/run.h"
+#include "sched/core/wait.h"
+#include "sched/task/depend.h"
+
+#include <malloc.h>
+
+// A creator with more incomplete children than this, or than fit in that memory, helps to run them.
+enum { MOST_CHILDREN = 16384, MOST_CHILD_BYTES = 32 << 20, LEAST_CHILDREN_PER_MEMBER = 64 };
+// When none of them ends, they may be waiting for the creator: it goes on for this many steps of credit.
+enum { GRACE_STEPS = 32 };
+
+struct task *task_new_in_general(struct member *member, void (*body)(void *), size_t size, size_t alignment,
+                                 unsigned flags, int priority, size_t dependence_count)
+{
+    size_t header = sizeof(struct task) + (tracing ? sizeof(struct task_trace) : 0);
+    size_t data_offset = align_up(header + accesses_size(dependence_count), alignment ? alignment : 1);
+    size_t total = data_offset + size;
+    bool is_large = total > POOL_LARGEST || alignment > CACHE_LINE;
+    struct task *task = is_large ? allocate_aligned(total, alignment > CACHE_LINE ? alignment : CACHE_LINE)
+                                 : pool_get(&member->worker->pool, pool_class(total));
+    task_describe(task, member->task, body, flags, priority);
+    task->size_class = is_large ? 0 : (uint8_t)pool_class(total);
+    task->data = (char *)task + data_offset;
+    if (dependence_count)
+        accesses_prepare(task);
+    if (tracing && body)
+        trace_task_created(member->worker->recorder, trace_of(task), trace_of(member->task), body, priority);
+    return task;
+}
+
+bool task_is_cancelled(const struct member *member, const struct task *task)
+{
+    const struct taskgroup *group = task->group;
+    if (group && group->is_implied && !load_relaxed(&group->cancelled))
+        group = group->outer;
+    return load_relaxed(&member->team->cancelled) || (group && load_relaxed(&group->cancelled));
+}
+
+void *task_add_event(struct member *member, struct task *task)
+{
+    (void)member;
+    task_add_flags(task, TASK_DETACHED);
+    store_relaxed(&task->unfinished_parts, PART_BODY | PART_EVENT);
+    return task;
+}
+
+void task_fulfill(void *event)
+{
+    struct task *task = event;
+    unsigned parts = atomic_load(&task->unfinished_parts);
+    struct context *creator = NULL;
+    do {
+        if (!(parts & PART_EVENT))
+            return; // the task was discarded
+        // Read first: an undeferred task's record goes as soon as its creator sees the event.
+        creator = parts == (PART_EVENT | PART_CREATOR) ? task->context : NULL;
+    } while (!atomic_compare_exchange_weak(&task->unfinished_parts, &parts, parts - PART_EVENT));
+    if (parts == PART_EVENT) {
+        struct member *member = this_member();
+        task_complete(task->team, member && member->team == task->team ? member : NULL, task);
+    } else if (creator) {
+        context_wake(creator);
+    }
+}
+
+// Members that have left the region's body come back for its tasks.
+static void note_first_task(struct member *member)
+{
+    struct team *team = member->team;
+    member_take_notes(member, ATTEND_FIRST_TASK);
+    if (load_relaxed(&team->has_tasks) || atomic_exchange(&team->has_tasks, true))
+        return;
+    if (team->summon && member->team_size > 1)
+        team->summon(team);
+    // Those that sleep have set no time to look for stranded contexts.
+    for (unsigned number = 0; number < member->team_size; number++)
+        idle_wake(team->members[number]);
+}
+
+static uint32_t most_children(const struct member *member, struct task *child)
+{
+    size_t most = child->size_class ? MOST_CHILDREN : MOST_CHILD_BYTES / malloc_usable_size(child);
+    size_t least = (size_t)LEAST_CHILDREN_PER_MEMBER * member->team_size;
+    most = most < MOST_CHILDREN ? most : MOST_CHILDREN;
+    return (uint32_t)(most > least ? most : least);
+}
+
+// Returns whether it was the first child of a new step of credit.
+static bool count_child(struct task *task)
+{
+    struct task *parent = task->parent;
+    if (task->group && task->group->owner == parent) {
+        task_add_flags(task, TASK_IN_GROUP);
+        atomic_fetch_add_explicit(&task->group->open, 1, memory_order_relaxed);
+    }
+    bool needs_credit = !parent->credit;
+    if (needs_credit) {
+        atomic_fetch_add(&parent->balance, CREDIT_STEP * BALANCE_BOTH);
+        parent->credit = CREDIT_STEP;
+    }
+    parent->credit--;
+    return needs_credit;
+}
+
+static void throttle(struct member *member, uint32_t limit)
+{
+    if (task_incomplete_children(member->task) <= limit)
+        return;
+    if (member->throttle_grace)
+        member->throttle_grace--;
+    else if (!task_reduce_children(member, limit))
+        this_member()->throttle_grace = GRACE_STEPS;
+}
+
+void task_defer_in_general(struct member *member, struct task *task)
+{
+    if (unlikely(member_attends(member, ATTEND_FIRST_TASK)))
+        note_first_task(member);
+    if (task->priority)
+        preempt_arm();
+    uint32_t limit = count_child(task) ? most_children(member, task) : 0;
+    if (!(task_flags(task) & TASK_DEPENDS) || dependences_submit(member, task))
+        announce_task(member->team, member, task);
+    if (limit)
+        throttle(member, limit);
+}
+
+// Nothing can depend on a wait for dependences, so it need not count as a child.
+static void only_wait(struct member *member, struct task *task)
+{
+    if (task_flags(task) & TASK_DEPENDS)
+        dependences_release(member->team, member, task);
+    task_free(member->worker, task);
+}
+
+void task_run_undeferred(struct member *member, struct task *task)
+{
+    struct task *parent = task->parent;
+    task_add_flags(task, TASK_UNDEFERRED);
+    if ((task_flags(task) & TASK_DEPENDS) && !dependences_submit(member, task)) {
+        task_wait_for_dependences(member, task);
+        member = this_member();
+    }
+    if (!task->body) {
+        only_wait(member, task);
+        return;
+    }
+    if (unlikely(tracing) && (task_flags(task) & TASK_DEPENDS))
+        trace_task_ready(member->worker->recorder, trace_of(task));
+    count_child(task);
+    if (likely(!load_relaxed(&member->attention) && !task->priority && !(task_flags(task) & TASK_DETACHED))) {
+        task_run_own_child(member, parent, task);
+        return;
+    }
+    bool is_detached = task_flags(task) & TASK_DETACHED;
+    // The creator keeps a part for itself, and with it the record, until it has seen the event.
+    if (is_detached)
+        atomic_fetch_add(&task->unfinished_parts, PART_CREATOR);
+    member = task_run_inline(member, task);
+    if (is_detached) {
+        task_wait_for_event(member, task);
+        member = this_member();
+        task_complete(member->team, member, task);
+    }
+    if (unlikely(tracing))
+        trace_joined_children(member->worker->recorder, trace_of(parent));
+    trace_wait_over();
+}

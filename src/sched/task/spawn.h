@@ -1,0 +1,90 @@
+// Creating tasks. A creator calls task_new, fills task->data, adds any dependences and event, and then hands the task
+// to task_defer or task_run_undeferred. Those two may return on another member.
+#pragma once
+
+#include "sched/core/announce.h"
+#include "sched/core/run.h"
+#include "sched/core/worker.h"
+#include "sched/task/join.h"
+
+struct task *task_new_in_general(struct member *member, void (*body)(void *), size_t size, size_t alignment,
+                                 unsigned flags, int priority, size_t dependence_count);
+void task_defer_in_general(struct member *member, struct task *task);
+
+ALWAYS_INLINE void task_describe(struct task *task, const struct task *parent, void (*body)(void *), unsigned flags,
+                                 int priority)
+{
+    task->body = body;
+    task->parent = (struct task *)parent;
+    task->group = task->created_in = parent->group;
+    task->settings = parent->settings;
+    task->priority = priority;
+    task->urgency = priority;
+    task->depth = parent->depth + (parent->depth < UINT32_MAX);
+    store_relaxed(&task->flags, (uint16_t)flags);
+}
+
+// `size` bytes of data at task->data; with a size of 0 the creator may point task->data elsewhere. `flags` are those
+// "from the creator"; the priority has been clamped. Room is made for `dependence_count` dependences.
+ALWAYS_INLINE struct task *task_new(struct member *member, void (*body)(void *), size_t size, size_t alignment,
+                                    unsigned flags, int priority, size_t dependence_count)
+{
+    if (unlikely(tracing || dependence_count || alignment > CACHE_LINE || size > POOL_LARGEST - sizeof(struct task)))
+        return task_new_in_general(member, body, size, alignment, flags, priority, dependence_count);
+    unsigned size_class = pool_class(sizeof(struct task) + size);
+    struct task *task = pool_get(&member->worker->pool, size_class);
+    task_describe(task, member->task, body, flags, priority);
+    task->size_class = (uint8_t)size_class;
+    task->data = task + 1;
+    return task;
+}
+
+enum dependence_kind { DEPEND_IN, DEPEND_INOUTSET, DEPEND_OUT, DEPEND_ALL_MEMORY };
+void task_add_dependence(struct task *task, void *address, enum dependence_kind kind);
+
+// Returns the event that task_fulfill takes, from any thread, before or after the body ends.
+void *task_add_event(struct member *member, struct task *task);
+void task_fulfill(void *event);
+
+ALWAYS_INLINE void task_defer(struct member *member, struct task *task)
+{
+    struct task *parent = task->parent;
+    struct team *team = member->team;
+    unsigned reasons = (load_relaxed(&member->attention) & ~ATTEND_CANCELLATION) |
+                       (unsigned)load_relaxed(&team->loans) | (unsigned)task->priority |
+                       (task_flags(task) & TASK_DEPENDS);
+    if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent))) {
+        task_defer_in_general(member, task);
+        return;
+    }
+    parent->credit--;
+    announce_plain(member, task);
+}
+
+// Waits for its dependences, runs it, and waits for its event. With a null body it only waits.
+void task_run_undeferred(struct member *member, struct task *task);
+
+// Makes and runs an undeferred task that is not cancelled and has no priority, dependence or event. Programs that cut
+// their recursion off with `if` or `final` run far more of these than of any other kind.
+ALWAYS_INLINE void task_run_plain(struct member *member, void (*body)(void *), void *data, unsigned flags)
+{
+    struct task *parent = member->task;
+    struct task *task = task_new(member, body, 0, 1, flags | TASK_UNDEFERRED, 0, 0);
+    task->data = data;
+    unsigned reasons = load_relaxed(&member->attention) & ~(ATTEND_CANCELLATION | ATTEND_FIRST_TASK);
+    if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent))) {
+        task_run_undeferred(member, task);
+        return;
+    }
+    parent->credit--;
+    task_run_own_child(member, parent, task);
+}
+
+// A child of a final task, or any task outside a region, must be undeferred.
+static inline bool tasks_are_included(const struct member *member)
+{
+    return (task_flags(member->task) & TASK_FINAL) || member->team->is_initial;
+}
+
+// Whether a task created now would be discarded: its taskgroup or its region is cancelled.
+bool task_is_cancelled(const struct member *member, const struct task *task);

@@ -1,0 +1,247 @@
+#include "sched/team/region.h"
+
+#include "base/message.h"
+#include "sched/core/ancestry.h"
+#include "sched/core/announce.h"
+#include "sched/core/binding.h"
+#include "sched/core/interrupt.h"
+#include "sched/core/rescue.h"
+#include "sched/core/run.h"
+#include "sched/nested/balance.h"
+#include "sched/nested/nested.h"
+#include "sched/task/depend.h"
+#include "sched/task/lock.h"
+#include "sched/task/section.h"
+#include "sched/team/barrier.h"
+#include "sched/team/team_pool.h"
+
+#include <pthread.h>
+#include <string.h>
+
+THREAD_LOCAL struct member *running_member;
+struct process_facts sched_facts;
+
+// The parent process runs the region's other tasks, and the child must not repeat them while it sleeps or blocks.
+static void members_after_fork(void)
+{
+    for (struct member *member = this_member(); member && member != member->worker->initial; member = member->outer) {
+        member->is_forked = true;
+        rescue_end_slice(member);
+    }
+}
+
+static void after_fork(void)
+{
+    members_after_fork();
+    pool_after_fork();
+    contexts_after_fork();
+    locks_after_fork();
+    ancestry_after_fork();
+    team_pool_after_fork();
+    workers_after_fork();
+    preempt_after_fork();
+    trace_after_fork();
+}
+
+void sched_start(const struct process_facts *facts)
+{
+    sched_facts = *facts;
+    workers_start();
+    idle_start();
+    preempt_start(&interrupt_hooks);
+    pthread_atfork(NULL, NULL, after_fork);
+}
+
+void sched_pause(void)
+{
+    contexts_release(this_worker());
+    contexts_unmap_free();
+    helpers_dismiss();
+}
+
+static struct task_trace *opener_trace(const struct team *team)
+{
+    return team->opener ? trace_of(team->opener->task) : NULL;
+}
+
+static void set_kind(struct team *team, bool is_micro, bool is_outermost)
+{
+    if (likely(team->is_micro == is_micro && team->is_outermost == is_outermost))
+        return;
+    team->is_micro = is_micro;
+    team->is_outermost = is_outermost;
+    store_relaxed(&team->has_nested, false);
+}
+
+static struct team *open_team(unsigned capacity, void (*summon)(struct team *), bool is_micro)
+{
+    struct worker *worker = this_team_worker();
+    struct member *opener = this_member();
+    struct team *team = team_pool_take(worker, capacity);
+    set_kind(team, is_micro, !opener || opener == worker->initial);
+    // After a recent region with nested teams, expect more: a closing barrier costs less than a summons.
+    if (unlikely(load_relaxed(&team->has_nested)))
+        summon = NULL;
+    if (team->summon != summon)
+        team->summon = summon;
+    if (team->opener != opener)
+        team->opener = opener;
+    if (opener)
+        settle_owed_children(opener);
+    if (unlikely(tracing))
+        trace_region_began(worker->recorder, &team->trace, opener_trace(team));
+    return team;
+}
+
+struct team *team_open(unsigned capacity, void (*summon)(struct team *))
+{
+    bind_running_task(REFUSAL_RUNTIME);
+    struct team *team = open_team(capacity, summon, false);
+    if (unlikely(!team->is_outermost))
+        nested_enter_libgomp(team->opener);
+    return team;
+}
+
+struct member *region_opener(void)
+{
+    struct member *member = this_member();
+    while (unlikely(member_attends(member, ATTEND_GUEST)))
+        member = guest_leave(member);
+    return member;
+}
+
+struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *))
+{
+    return open_team(capacity, summon, true);
+}
+
+void team_close(struct team *team)
+{
+    enum { REGIONS_EXPECTING_NESTED = 64 };
+    if (unlikely(!team->is_outermost && !team->is_micro))
+        nested_leave_libgomp(team->opener);
+    if (unlikely(load_relaxed(&team->has_nested)) && ++team->nest.regions_with_nested % REGIONS_EXPECTING_NESTED == 0)
+        store_relaxed(&team->has_nested, false);
+    struct worker *worker = this_worker();
+    workshare_team_reset(&team->workshare);
+    if (load_relaxed(&team->cancelled)) {
+        memset(team->barrier, 0, barrier_node_count(team->capacity) * sizeof(struct barrier_node));
+        store_relaxed(&team->cancelled, false);
+    }
+    if (load_relaxed(&team->has_tasks))
+        store_relaxed(&team->has_tasks, false);
+    if (unlikely(tracing))
+        trace_region_ended(worker->recorder, &team->trace, opener_trace(team));
+    team_pool_put(worker, team);
+}
+
+// The member takes over the thread, and the stack that it is on.
+static void occupy(struct member *member, struct worker *worker)
+{
+    struct member *outer = this_member();
+    member->worker = worker;
+    struct context *context = nested_occupy(member, outer);
+    if (likely(!context))
+        context = outer ? outer->context : &worker->native;
+    member->outer = outer;
+    member->outer_base = context->base;
+    member->outer_bound_tasks = context->bound_tasks;
+    member->home = member->context = member->implicit.context = context;
+    member->task = context->base = &member->implicit;
+    context->bound_tasks = 1;
+    store_relaxed(&context->member, member);
+    THREAD_LOCAL_WRITE(running_member, member);
+}
+
+static void vacate(struct member *member)
+{
+    struct context *context = member->home;
+    nested_vacate(member);
+    // The heartbeat may have been stopped inside the region, where nothing was suspended.
+    if (unlikely(member->outer && load_relaxed(&member->outer->ready.suspended)))
+        rescue_watch(member->outer, member->outer->task->urgency);
+    else if (member->worker->has_heartbeat && !member->team->is_micro)
+        rescue_stop_watching(member->worker);
+    context->base = member->outer_base;
+    context->bound_tasks = member->outer_bound_tasks;
+    store_relaxed(&context->member, member->outer);
+    THREAD_LOCAL_WRITE(running_member, member->outer);
+    sections_resume(member->outer);
+}
+
+static struct member *enter(struct team *team, unsigned number, unsigned size, const struct settings *settings)
+{
+    ASSERT(size <= team->capacity);
+    struct member *member = team->members[number];
+    if (load_relaxed(&team->size) != size)
+        store_relaxed(&team->size, size);
+    member->team_size = size;
+    member->has_closed = member->is_forked = false;
+    store_relaxed(&member->attention, ATTEND_FIRST_TASK | (tracing ? ATTEND_TRACING : 0) |
+                                          (sched_facts.cancellation ? ATTEND_CANCELLATION : 0));
+    workshare_member_reset(&member->workshare);
+    struct task *implicit = &member->implicit;
+    implicit->settings = settings;
+    implicit->group = NULL;
+    implicit->priority = implicit->urgency = 0;
+    implicit->bound_by = REFUSAL_IMPLICIT;
+    store_relaxed(&implicit->flags, TASK_IMPLICIT | TASK_BOUND | TASK_EXAMINED);
+    task_begin(member, implicit, NULL);
+    occupy(member, this_team_worker());
+    return member;
+}
+
+struct member *member_enter(struct team *team, unsigned number, unsigned size, const struct settings *settings,
+                            void (*body)(void *))
+{
+    struct member *member = enter(team, number, size, settings);
+    member->implicit.body = body;
+    if (unlikely(tracing))
+        trace_implicit_began(member->worker->recorder, &member->implicit_trace, &team->trace, body);
+    return member;
+}
+
+struct member *member_initial(const struct settings *settings)
+{
+    struct worker *worker = this_team_worker();
+    if (!worker->initial) {
+        struct team *team = team_pool_take(worker, 1);
+        set_kind(team, false, false);
+        team->is_initial = true;
+        team->summon = NULL;
+        team->opener = NULL;
+        worker->initial = enter(team, 0, 1, settings);
+        member_take_notes(worker->initial, ATTEND_FIRST_TASK);
+        memset(&worker->initial->implicit_trace, 0, sizeof(struct task_trace));
+    }
+    return worker->initial;
+}
+
+static void close_and_vacate(struct member *member, bool needs_barrier)
+{
+    if (needs_barrier)
+        barrier_close(member);
+    member->has_closed = needs_barrier;
+    if (task_flags(&member->implicit) & TASK_HAS_TABLE)
+        dependences_free(member->worker, &member->implicit);
+    if (unlikely(tracing))
+        trace_member_left(member->worker->recorder, &member->implicit_trace, &member->team->trace);
+    vacate(member);
+}
+
+void member_finish(struct member *member)
+{
+    if (unlikely(tracing))
+        trace_implicit_ended(member->worker->recorder, &member->implicit_trace);
+    close_and_vacate(member, !member->team->summon || atomic_load(&member->team->has_tasks) ||
+                                 atomic_load(&member->team->has_nested));
+}
+
+void member_answer_summons(struct team *team, unsigned number)
+{
+    struct member *member = team->members[number];
+    if (member->has_closed)
+        return;
+    occupy(member, this_team_worker());
+    close_and_vacate(member, true);
+}

@@ -1,0 +1,43 @@
+// Parallel regions whose threads are libgomp's.
+//
+// The opener calls team_open, and team_close once libgomp's region has ended. In between, each thread calls
+// member_enter, runs the body, and calls member_finish.
+//
+// A region without tasks needs no closing barrier besides libgomp's, so member_finish then returns at once. When the
+// first task appears, some members may have gone already. Before that task is visible its creator calls `summon`, which
+// must make every other thread that reaches libgomp's closing barrier call member_answer_summons (a second call is
+// harmless). Without `summon`, member_finish is always a barrier.
+#pragma once
+
+#include "sched/core/team.h"
+
+struct process_facts {
+    unsigned processors;
+    int max_priority;  // OMP_MAX_TASK_PRIORITY
+    bool cancellation; // OMP_CANCELLATION
+};
+
+extern HIDDEN struct process_facts sched_facts;
+
+// Once, after options_load and trace_start, before anything else in this layer. Handles fork and thread exit itself.
+void sched_start(const struct process_facts *facts);
+// omp_pause_resource: gives back the stacks that are not in use.
+void sched_pause(void);
+
+// The member of a thread that is in no region: a team of one, made at the first call and kept until the thread exits.
+struct member *member_initial(const struct settings *settings);
+
+// `capacity` is the most members that libgomp can give it. A task that opens a region is bound.
+struct team *team_open(unsigned capacity, void (*summon)(struct team *));
+// For nested_open. The task is not bound by this.
+struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *));
+void team_close(struct team *team);
+
+struct member *member_enter(struct team *team, unsigned number, unsigned size, const struct settings *settings,
+                            void (*body)(void *));
+void member_finish(struct member *member);
+void member_answer_summons(struct team *team, unsigned number);
+
+// The member that is to open a region. A guest first waits for its turn, and may move: the region's members would not
+// know that they run over a bound task.
+struct member *region_opener(void);
