@@ -6,12 +6,13 @@
 
 #include <linux/futex.h>
 
-// Sleeps while the word holds `expected`, until the deadline at most. May return for no reason.
-static inline void futex_wait(atomic_uint *word, unsigned expected, uint64_t deadline)
+// Sleeps while the word holds `expected`, until the deadline at most. May return for no reason. Returns as the system
+// call does.
+static inline long futex_wait(atomic_uint *word, unsigned expected, uint64_t deadline)
 {
     struct timespec until = clock_timespec(deadline);
-    system_call6(SYS_futex, (long)word, FUTEX_WAIT_BITSET_PRIVATE, expected, deadline == NEVER ? 0 : (long)&until, 0,
-                 FUTEX_BITSET_MATCH_ANY);
+    return system_call6(SYS_futex, (long)word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+                        deadline == NEVER ? 0 : (long)&until, 0, FUTEX_BITSET_MATCH_ANY);
 }
 
 static inline void futex_wake(atomic_uint *word, int count)

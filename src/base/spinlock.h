@@ -8,6 +8,8 @@ struct spinlock {
 };
 
 void spinlock_wait(struct spinlock *lock);
+// One round, counted from 0, of a wait for a few instructions of another thread.
+void spinlock_back_off(unsigned round);
 
 static inline bool spinlock_try(struct spinlock *lock)
 {

@@ -1,13 +1,9 @@
 #include "ctx/fiber.h"
 
 #include "base/thread_local.h"
+#include "base/valgrind.h"
 
 #include <errno.h>
-
-struct float_modes {
-    uint32_t sse;
-    uint16_t x87;
-};
 
 struct saved_frame {
     struct float_modes modes;
@@ -57,6 +53,13 @@ const struct fiber *fiber_running(void)
     return THREAD_LOCAL_READ(running_fiber);
 }
 
+void fiber_note_errno(int *address)
+{
+    struct fiber *fiber = THREAD_LOCAL_READ(running_fiber);
+    if (fiber)
+        fiber->errno_address = address;
+}
+
 bool fiber_has_exception_in_flight(void)
 {
     if (load_relaxed(&get_exception_globals) != thread_exceptions_source)
@@ -94,8 +97,22 @@ NEVER_INLINE static void exchange_thread_state(struct thread_state *state)
     }
 }
 
+// Compilers keep the address in registers and in frames, and all of those lie on the stack of a stopped fiber.
+__attribute__((no_sanitize("address"))) COLD static void move_errno(struct fiber *fiber, int *address)
+{
+    ask_valgrind(VALGRIND_CHANGE_ERROR_DISABLEMENT, 1, 0); // many of the words have never been written
+    for (int **word = fiber->stack_pointer; fiber->top && (char *)(word + 1) <= fiber->top; word++)
+        if (*word == fiber->errno_address)
+            *word = address;
+    ask_valgrind(VALGRIND_CHANGE_ERROR_DISABLEMENT, (unsigned long)-1, 0);
+    fiber->errno_address = address;
+}
+
 NEVER_INLINE static void begin_switch(struct fiber *from, struct fiber *to, void **fake_stack)
 {
+    if (unlikely(to->errno_address && to->errno_address != thread_errno))
+        move_errno(to, thread_errno);
+    float_flags_gather();
     previous_fiber = from;
     running_fiber = to;
     if (unlikely(__sanitizer_start_switch_fiber))
@@ -132,16 +149,14 @@ void fiber_prepare(struct fiber *fiber, void (*entry)(void))
     struct saved_frame *frame = (struct saved_frame *)top - 1;
     *frame = (struct saved_frame){.r12 = entry, .rbx = start_fiber, .return_address = fiber_base_entry};
     fiber->stack_pointer = frame;
+    fiber->top = fiber->stack.low + fiber->stack.size;
+    fiber->errno_address = NULL;
     fiber->sanitizer_bottom = fiber->stack.low;
     fiber->sanitizer_size = fiber->stack.size;
-    fiber_copy_modes(fiber, NULL);
+    fiber_set_modes(fiber, float_modes_now());
 }
 
-void fiber_copy_modes(struct fiber *fiber, const struct fiber *model)
+void fiber_set_modes(struct fiber *fiber, struct float_modes modes)
 {
-    struct float_modes *modes = fiber->stack_pointer;
-    if (model)
-        *modes = *(const struct float_modes *)model->stack_pointer;
-    else
-        __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(modes->sse), "=m"(modes->x87));
+    ((struct saved_frame *)fiber->stack_pointer)->modes = modes;
 }

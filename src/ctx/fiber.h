@@ -1,11 +1,14 @@
 // A stack, and the machine state of the code that is stopped on it.
 #pragma once
 
+#include "ctx/registers.h"
 #include "ctx/stack.h"
 
 struct fiber {
     void *stack_pointer;
     struct stack stack;
+    char *top;                    // the end of its frames; null if they go on to the end of its thread's own stack
+    int *errno_address;           // that its frames may hold; null if they hold none
     const void *sanitizer_bottom; // AddressSanitizer's view of the stack
     size_t sanitizer_size;
 };
@@ -18,15 +21,15 @@ struct exceptions {
 
 // The next switch to the fiber calls `entry`, which never returns, on its empty stack.
 void fiber_prepare(struct fiber *fiber, void (*entry)(void));
-// Gives a stopped fiber the floating-point modes of `model`; those of the caller if that is null.
-void fiber_copy_modes(struct fiber *fiber, const struct fiber *model);
-// Returns when something switches back to `from`, possibly on another thread. Keeps the floating-point modes, errno
-// and the C++ exceptions in flight.
+// For a stopped fiber.
+void fiber_set_modes(struct fiber *fiber, struct float_modes modes);
+// Returns when something switches back to `from`, possibly on another thread. Keeps the floating-point modes and flags,
+// errno, its address and the C++ exceptions in flight.
 void fiber_switch(struct fiber *from, struct fiber *to);
 // The fiber that this thread runs; null before its first switch. Safe in a handler.
 const struct fiber *fiber_running(void);
-// The same, for THREAD_LOCAL_READ where a call would cost too much.
-extern HIDDEN _Thread_local struct fiber *running_fiber;
+// The running fiber's code has been given errno's address.
+void fiber_note_errno(int *address);
 // Whether the running fiber has thrown an exception that is not caught yet; true if unknown. Safe in a handler.
 bool fiber_has_exception_in_flight(void);
 // Those that the running fiber is throwing or handling.

@@ -1,6 +1,7 @@
 #include "ctx/stack.h"
 
 #include "base/system.h"
+#include "base/valgrind.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -10,9 +11,8 @@
 enum {
     PAGE = 4096,
     INTERRUPT_ROOM = 64 << 10, // for a signal frame and the scheduler's own, on top of what the program asked for
+    SMALL_SIZE = 256 << 10,    // the program's signal handlers may run on it
     USUAL_MAPPING_LIMIT = 65530,
-    VALGRIND_STACK_REGISTER = 0x1501,
-    VALGRIND_STACK_DEREGISTER = 0x1502,
 };
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): present under AddressSanitizer
@@ -20,18 +20,6 @@ EXPORTED void __asan_unpoison_memory_region(const volatile void *address, size_t
 
 static atomic_size_t wanted_size, mapped_count, most_by_mappings;
 static atomic_bool wants_executable;
-
-// Valgrind takes these rotations, which add up to nothing, as a call.
-static unsigned long ask_valgrind(unsigned long request, unsigned long first, unsigned long second)
-{
-    volatile unsigned long arguments[6] = {request, first, second};
-    unsigned long answer = 0;
-    __asm__ volatile("rolq $3, %%rdi; rolq $13, %%rdi; rolq $61, %%rdi; rolq $51, %%rdi; xchgq %%rbx, %%rbx"
-                     : "+d"(answer)
-                     : "a"(arguments)
-                     : "cc", "memory");
-    return answer;
-}
 
 static size_t read_mapping_limit(void)
 {
@@ -97,9 +85,9 @@ static char *map_guarded(size_t size, bool is_executable)
     return (char *)low; // NOLINT(performance-no-int-to-ptr)
 }
 
-bool stack_map(struct stack *stack)
+static bool map(struct stack *stack, size_t size)
 {
-    *stack = (struct stack){.size = load_relaxed(&wanted_size), .is_executable = load_relaxed(&wants_executable)};
+    *stack = (struct stack){.size = size, .is_executable = load_relaxed(&wants_executable)};
     if (atomic_fetch_add(&mapped_count, 1) < most_stacks(stack->size))
         stack->low = map_guarded(stack->size, stack->is_executable);
     if (!stack->low) {
@@ -109,6 +97,21 @@ bool stack_map(struct stack *stack)
     uintptr_t low = (uintptr_t)stack->low;
     stack->valgrind_id = (unsigned)ask_valgrind(VALGRIND_STACK_REGISTER, low, low + stack->size);
     return true;
+}
+
+size_t stack_size_wanted(void)
+{
+    return load_relaxed(&wanted_size);
+}
+
+bool stack_map(struct stack *stack)
+{
+    return map(stack, stack_size_wanted());
+}
+
+bool stack_map_small(struct stack *stack)
+{
+    return map(stack, SMALL_SIZE);
 }
 
 void stack_unmap(struct stack *stack)

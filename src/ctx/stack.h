@@ -18,6 +18,9 @@ void stack_size_at_least(size_t size);
 void stack_require_executable(void);
 // Returns false near the limit on mappings, or if the kernel refuses.
 bool stack_map(struct stack *stack);
+// The same for a stack on which no task runs.
+bool stack_map_small(struct stack *stack);
+size_t stack_size_wanted(void);
 void stack_unmap(struct stack *stack);
 // False if the size or the protection asked for has changed since it was mapped.
 bool stack_is_current(const struct stack *stack);

@@ -9,7 +9,9 @@
 #include "sched/core/announce.h"
 #include "sched/core/binding.h"
 #include "sched/core/run.h"
+#include "sched/nested/locks.h"
 #include "sched/task/section.h"
+#include "sched/task/spawn.h"
 
 #include <string.h>
 
@@ -39,8 +41,10 @@ int ulmt_preempt_disable(void)
         return ULMT_OK;
     if (unlikely((preempt_holds_now() & HOLD_SECTIONS) == HOLD_SECTIONS))
         return ULMT_ERROR_STATE;
-    prepare_to_lock();
+    claim(this_member(), NEEDS_LOCK);
+    strand_prepare_to_lock();
     preempt_hold(HOLD_SECTION);
+    claim_release(this_member());
     return ULMT_OK;
 }
 
@@ -92,6 +96,8 @@ int ulmt_set_priority(int priority)
     if (task_flags(member->task) & TASK_IMPLICIT)
         return ULMT_ERROR_STATE;
     set_running_priority(member, priority < libgomp.max_task_priority ? priority : libgomp.max_task_priority);
+    if (member->task->priority && !member->team->is_initial)
+        ask_for_more(member);
     publish_running(member);
     recheck_rank(member);
     return ULMT_OK;

@@ -2,6 +2,7 @@
 // libgomp that runs the teams, and so that a task which learns its place is bound.
 #include "interpose/identity.h"
 #include "interpose/runtime.h"
+#include "sched/core/binding.h"
 
 #include <limits.h>
 
@@ -17,13 +18,14 @@
 #define ROUTINE(name, serial)                                                                                          \
     EXPORTED long name(ARGUMENTS)                                                                                      \
     {                                                                                                                  \
+        leave_spare_thread();                                                                                          \
         return PASS_OR(serial, name, a, b, c, d, e, f);                                                                \
     }
 
 #define DISCLOSING_ROUTINE(name, serial)                                                                               \
     EXPORTED long name(ARGUMENTS)                                                                                      \
     {                                                                                                                  \
-        identity_disclose(CALLER);                                                                                     \
+        identity_disclose_place(CALLER);                                                                               \
         return PASS_OR(serial, name, a, b, c, d, e, f);                                                                \
     }
 
@@ -35,7 +37,12 @@ CONSTRUCT(GOMP_teams4)
 CONSTRUCT(GOMP_teams_reg)
 CONSTRUCT(GOMP_target_end_data)
 
-ROUTINE(omp_get_num_procs, 1)
+// Every thread has the same answer.
+EXPORTED int omp_get_num_procs(void)
+{
+    return PASS_OR(1, omp_get_num_procs, );
+}
+
 C_AND_FORTRAN(ROUTINE, omp_get_num_teams, 1)
 C_AND_FORTRAN(ROUTINE, omp_get_team_num, 0)
 C_AND_FORTRAN(ROUTINE, omp_get_thread_limit, INT_MAX)

@@ -7,17 +7,13 @@
 #include "interpose/runtime.h"
 #include "preempt/preempt.h"
 #include "sched/core/binding.h"
+#include "sched/core/claim.h"
 #include "sched/task/join.h"
 
 ALWAYS_INLINE struct member *member_in_region(void)
 {
     struct member *member = this_member();
     return member && !member->team->is_initial ? member : NULL;
-}
-
-ALWAYS_INLINE bool is_bound(const struct member *member)
-{
-    return task_flags(member->task) & (TASK_IMPLICIT | TASK_BOUND);
 }
 
 // Null if there is no such level.
@@ -33,7 +29,7 @@ static const struct member *ancestor(const struct member *member, int level)
 void identity_disclose(const void *caller)
 {
     const struct member *member = member_in_region();
-    if (!member || is_bound(member))
+    if (!member || task_has_number(member))
         return;
     // A taskloop finds its part of a reduction by its thread number, however far its code is trusted.
     const struct taskgroup *group = member->task->created_in;
@@ -41,6 +37,12 @@ void identity_disclose(const void *caller)
         bind_running_task(REFUSAL_REDUCTION);
     else if (preempt_caller_is_program(caller))
         bind_running_task_to_member(REFUSAL_THREAD_QUERY);
+}
+
+void identity_disclose_place(const void *caller)
+{
+    leave_spare_thread();
+    identity_disclose(caller);
 }
 
 NEVER_INLINE int identity_thread_number(const void *caller)
@@ -65,7 +67,7 @@ int identity_ancestor_number(int level, const void *caller)
 EXPORTED int omp_get_thread_num(void)
 {
     const struct member *member = member_in_region();
-    return likely(member && is_bound(member)) ? (int)member->number : identity_thread_number(CALLER);
+    return likely(member && task_has_number(member)) ? (int)member->number : identity_thread_number(CALLER);
 }
 
 EXPORTED int omp_get_ancestor_thread_num(int level)

@@ -195,15 +195,15 @@ static const struct member *micro_member(void)
 
 #define C_AND_FORTRAN(name, ...) QUERY(name, __VA_ARGS__) QUERY(name##_, __VA_ARGS__)
 
-C_AND_FORTRAN(omp_get_proc_bind, 0, member->team->nest.bind_policy, (void)0)
-C_AND_FORTRAN(omp_get_place_num, -1, member->placement.place, identity_disclose(CALLER))
-C_AND_FORTRAN(omp_get_partition_num_places, 0, member->placement.count, identity_disclose(CALLER))
+C_AND_FORTRAN(omp_get_proc_bind, 0, member->team->nest.bind_policy, leave_spare_thread())
+C_AND_FORTRAN(omp_get_place_num, -1, member->placement.place, identity_disclose_place(CALLER))
+C_AND_FORTRAN(omp_get_partition_num_places, 0, member->placement.count, identity_disclose_place(CALLER))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `type` is one
 #define PARTITION_QUERY(name, type)                                                                                    \
     EXPORTED void name(type *places)                                                                                   \
     {                                                                                                                  \
-        identity_disclose(CALLER);                                                                                     \
+        identity_disclose_place(CALLER);                                                                               \
         const struct member *member = micro_member();                                                                  \
         if (!member)                                                                                                   \
             return PASS_OR((void)0, name, places);                                                                     \

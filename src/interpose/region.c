@@ -111,7 +111,7 @@ static void run_on_thread(void *team)
 
 void region_run(const struct region_work *work, unsigned threads, unsigned flags)
 {
-    struct team *team = open_team(region_opener(), work, &threads, flags);
+    struct team *team = open_team(this_member(), work, &threads, flags);
     if (team->is_micro) {
         nested_launch(team, run_member);
         run_member(team, 0);
@@ -137,7 +137,7 @@ static _Thread_local struct open_loan *open_loans;
 
 void region_start(const struct region_work *work, unsigned threads)
 {
-    struct team *team = open_team(region_opener(), work, &threads, 0);
+    struct team *team = open_team(this_member(), work, &threads, 0);
     if (team->is_micro) {
         nested_launch(team, run_member);
         enter(team, 0);

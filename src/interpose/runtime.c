@@ -13,6 +13,7 @@
 #include "interpose/nested.h"
 #include "interpose/objects.h"
 #include "interpose/region.h"
+#include "sched/core/binding.h"
 #include "sched/task/section.h"
 #include "sched/team/region.h"
 
@@ -172,8 +173,10 @@ bool runtime_takes_region(void)
     if (!member)
         return false;
     member = sections_before_children(member);
-    if (!member->team->is_initial)
+    if (!member->team->is_initial) {
+        leave_spare_thread();
         return true;
+    }
     refresh_unless_recent();
     const struct unknown_import *import = objects_unknown_import();
     if (likely(!import) || !is_in_no_construct(member))

@@ -29,6 +29,7 @@ typedef void data_function(int device, size_t count, void **addresses, size_t *s
 static void run_target(void *argument)
 {
     const struct target_call *call = argument;
+    bind_running_task(REFUSAL_RUNTIME);
     struct settings_loan loan = settings_lend(this_member());
     if (call->body) {
         struct member *member = region_enter_initial(call->body);
@@ -135,7 +136,8 @@ EXPORTED void GOMP_target(int device, void (*body)(void *), const void *unused, 
     struct member *member = current_member();
     if (unlikely(!member))
         return PASS(GOMP_target)(device, body, unused, count, addresses, sizes, kinds);
-    struct settings_loan loan = settings_lend(member);
+    bind_running_task(REFUSAL_RUNTIME);
+    struct settings_loan loan = settings_lend(this_member());
     member = region_enter_initial(body);
     LIBGOMP(GOMP_target)(device, body, unused, count, addresses, sizes, kinds);
     region_leave_initial(member);

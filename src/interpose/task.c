@@ -1,6 +1,7 @@
 // Creating tasks, and waiting for them.
 #include "interpose/creation.h"
 #include "sched/task/join.h"
+#include "sched/task/polling.h"
 #include "sched/task/section.h"
 
 #include <string.h>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "interpose/runtime.h"
+#include "sched/core/binding.h"
 
 // The compiler's numbers for schedules. omp_sched_t has the same ones, but for the first.
 enum { KIND_RUNTIME, KIND_STATIC, KIND_DYNAMIC, KIND_GUIDED, KIND_AUTO };
@@ -29,12 +30,22 @@ static inline struct loop unsigned_loop(bool ascends, uint64_t start, uint64_t e
     return loop_over(start, end, step, ascends, ascends ? start >= end : start <= end);
 }
 
+// A construct's state is its member's. An explicit task meets one only in a function that was meant for serial code.
+ALWAYS_INLINE struct member *sharing_member(void)
+{
+    struct member *member = current_member();
+    if (likely(!member || member->task == &member->implicit))
+        return member;
+    bind_running_task(REFUSAL_RUNTIME);
+    return this_member();
+}
+
 // Defines an entry point that passes the call on if libulmt has stood down, and else evaluates `action` with `member`.
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
 #define ENTRY_POINT(type, name, parameters, arguments, action)                                                         \
     EXPORTED type name parameters                                                                                      \
     {                                                                                                                  \
-        struct member *member = current_member();                                                                      \
+        struct member *member = sharing_member();                                                                      \
         return unlikely(!member) ? PASS(name) arguments : action;                                                      \
     }
 // NOLINTEND(bugprone-macro-parentheses)

@@ -146,7 +146,7 @@ __attribute__((no_sanitize_address)) static COLD void pass_wait(void (*real)(wor
     {                                                                                                                  \
         va_list inner_indices;                                                                                         \
         va_start(inner_indices, outermost);                                                                            \
-        struct member *member = current_member();                                                                      \
+        struct member *member = sharing_member();                                                                      \
         if (likely(member))                                                                                            \
             wait_for_iteration(member, outermost, inner_indices);                                                      \
         else                                                                                                           \

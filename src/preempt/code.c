@@ -116,6 +116,7 @@ NEVER_INLINE static struct code look_up(uintptr_t address)
                          .base = rule.base,
                          .kind = kind_of_function(object, range),
                          .is_trusted = object->is_trusted,
+                         .is_allocator = object->is_allocator,
                          .has_unseen_tls = object->tls == TLS_UNSEEN && !object->is_trusted};
 }
 
@@ -135,10 +136,15 @@ struct code code_at(uintptr_t address)
 
 static enum refusal judge_body(uintptr_t body)
 {
-    if (code_at(body).is_trusted)
-        return NO_REFUSAL;
+    struct code code = code_at(body);
     if (objects_bypass_wrappers())
         return REFUSAL_LINK_ORDER;
+    if (objects_stack_checker())
+        return REFUSAL_HOST;
+    if (code.is_allocator)
+        return REFUSAL_ALLOCATOR;
+    if (code.is_trusted)
+        return NO_REFUSAL;
     return object_with_tls(TLS_UNSEEN) ? REFUSAL_TLS : NO_REFUSAL;
 }
 
@@ -185,6 +191,16 @@ const char *preempt_tls_user(void)
 {
     const struct object *object = object_with_tls(TLS_UNSEEN);
     return object ? file_name_of(object->path) : NULL;
+}
+
+const char *preempt_stack_checker(void)
+{
+    return objects_stack_checker();
+}
+
+unsigned preempt_possible_questions(void)
+{
+    return objects_possible_questions();
 }
 
 enum object_kind preempt_caller_kind(const void *return_address)

@@ -11,6 +11,7 @@ struct code {
     uint8_t kind : 4; // enum object_kind, but by function in libc
     uint8_t is_trusted : 1;
     uint8_t has_unseen_tls : 1;
+    uint8_t is_allocator : 1; // other than libc's
 };
 
 // After the options have been read.

@@ -8,6 +8,7 @@
 #include "base/spinlock.h"
 #include "base/system.h"
 #include "ctx/fiber.h"
+#include "preempt/alarm.h"
 #include "preempt/code.h"
 #include "preempt/object_map.h"
 #include "preempt/overflow.h"
@@ -86,10 +87,6 @@ static void explain_unknown_frame(struct target *self, const ucontext_t *context
 static bool collect_causes(struct target *self)
 {
     bool is_due = self->retry_delay;
-    if (self->heartbeat_due != NEVER && self->heartbeat_due <= clock_now()) {
-        self->heartbeat_due = clock_now() + HEARTBEAT_PERIOD;
-        self->is_requested = true;
-    }
     if (atomic_exchange(&self->is_requested, false)) {
         self->retry_delay = 0;
         is_due = true;
@@ -109,14 +106,14 @@ static bool collect_causes(struct target *self)
 static bool has_use_for_ticks(struct target *self)
 {
     const struct fiber *fiber = fiber_running();
-    bool is_busy = self->retry_delay || self->alarm_due != NEVER || (fiber && fiber->stack.low);
+    bool is_busy = self->retry_delay || self->alarm_due != NEVER || (fiber && fiber->top);
     self->idle_ticks = is_busy ? 0 : self->idle_ticks + 1;
     return !self->source->disturbs_system_calls || self->idle_ticks < MOST_IDLE_TICKS;
 }
 
 static void keep_ticking(struct target *self, bool on)
 {
-    if (!sources_tick() || self->lacks_timers)
+    if (!sources_tick() || self->lacks_timer)
         return;
     // Pairs with preempt_request, which sets its flag and then reads this one.
     self->is_ticking = on;
@@ -137,11 +134,14 @@ NEVER_INLINE static int exchange_errno(int value)
 static void call_hook_from_handler(ucontext_t *context, bool in_tls_code)
 {
     int saved_errno = exchange_errno(0);
+    uintptr_t first_thread = thread_pointer();
+    registers_load_from_frame(context);
     signals_change_mask(SIG_UNBLOCK, signal_bit(options.signal));
-    sources_mend();
+    sources_mend(hooks.start_keeper);
     hooks.at_safe_point(in_tls_code);
     context->uc_sigmask.__val[0] = signals_change_mask(SIG_BLOCK, signal_bit(options.signal));
     system_call(SYS_sigaltstack, 0, (long)&context->uc_stack, 0, 0);
+    registers_fit_frame(context, first_thread, &this_target()->frame_image);
     exchange_errno(saved_errno);
 }
 
@@ -164,6 +164,7 @@ static void serve(struct target *self, ucontext_t *context)
 {
     sources_join(self);
     bool is_due = collect_causes(self);
+    self->has_time_slices &= !is_due;
     bool is_wanted = is_due && hooks.is_wanted();
     enum refusal refusal = is_wanted ? safe_point_refusal(context) : NO_REFUSAL;
     bool is_safe = will_do_for_hook(refusal);
@@ -198,16 +199,15 @@ static void forward(struct target *self, siginfo_t *info, ucontext_t *context)
 static void on_signal(int number, siginfo_t *info, void *context)
 {
     struct target *self = this_target();
-    enum signal_purpose purpose = signal_purpose_of(info);
-    if (purpose == SIGNAL_FOREIGN && !sources_may_have_sent(self, info)) {
+    if (!signal_is_marked(info) && !sources_may_have_sent(self, info)) {
         forward(self, info, context);
         return;
     }
     if (!self)
         return;
     store_relaxed(&self->is_deaf, false); // a handler's end lifts the block that was set inside it
-    if (purpose == SIGNAL_HEARTBEAT)
-        self->is_requested = true;
+    store_relaxed(&self->expects_signal, false);
+    self->own_signals++;
     if (atomic_exchange(&self->has_program_signal, false)) {
         siginfo_t sent = {.si_signo = number, .si_code = SI_TKILL};
         sent.si_pid = signal_for_kicks()->si_pid;
@@ -265,6 +265,7 @@ void preempt_after_fork(void)
     return_hook_cancel();
     signals_after_fork();
     sources_after_fork();
+    alarms_set_kept(false);
     targets_after_fork();
 }
 
@@ -282,7 +283,6 @@ static struct target *shut_own_target(void)
 struct target *preempt_attach(struct recorder *recorder)
 {
     struct target *self = target_claim(recorder);
-    overflow_watch_thread();
     signals_inherit_mask();
     preempt_mask_changed();
     // A thread can only attach itself to the module. One that has not is reached by a plain signal, once.
@@ -297,70 +297,95 @@ void preempt_detach(struct target *target)
     overflow_forget_thread();
 }
 
+void preempt_watch_stacks(void)
+{
+    overflow_watch_thread();
+}
+
 void preempt_mask_changed(void)
 {
     this_target()->is_deaf = signals_review_mask();
+    store_relaxed(&this_target()->mask, signals_change_mask(SIG_BLOCK, 0));
+}
+
+// A request that is pending has been sent, or will be.
+static bool request(struct target *target)
+{
+    if (atomic_exchange(&target->is_requested, true) || target->is_ticking)
+        return load_relaxed(&target->resend_at) == NEVER;
+    if (target_try_kick(target))
+        return true;
+    if (alarms_are_kept())
+        alarm_set_by(target, clock_now() + FIRST_RETRY);
+    else // for members of nested teams, whose slices end in any call
+        signal_source.kick(&target->thread);
+    return false;
 }
 
 void preempt_request_from_hook(struct target *target)
 {
-    if (!atomic_exchange(&target->is_requested, true) && !target->is_ticking)
-        target_kick(target);
+    request(target);
 }
 
-void preempt_request(struct target *target)
+bool preempt_request(struct target *target)
 {
     if (!preempt_arm())
-        return;
+        return true;
     if (unlikely(load_relaxed(&target->is_deaf)) && !options.quiet)
         SAY_ONCE("the program blocks signal %d in a thread of a team, whose tasks are therefore not preempted; "
                  "choose another with ULMT_SIGNAL",
                  options.signal);
-    preempt_request_from_hook(target);
+    bool is_on_its_way = request(target) && !preempt_is_blocking(target);
     code_refresh_now_and_then(); // the target may be in an object that it has just loaded
-    sources_mend();
+    sources_mend(hooks.start_keeper);
+    return is_on_its_way;
 }
 
-void preempt_alarm(uint64_t deadline)
+static void set_own_alarm(uint64_t deadline, bool ends_slice)
 {
     struct target *self = shut_own_target();
     if (!self)
         return;
     self->alarm_due = earlier_of(self->alarm_due, deadline);
+    self->has_time_slices |= ends_slice;
     keep_ticking(self, true);
     target_open(self);
-    sources_mend();
+    sources_mend(hooks.start_keeper);
+}
+
+void preempt_alarm(uint64_t deadline)
+{
+    set_own_alarm(deadline, false);
+}
+
+void preempt_end_slice_at(uint64_t deadline)
+{
+    set_own_alarm(deadline, true);
 }
 
 // The handler sets the timers before it returns.
-void preempt_alarm_from_hook(uint64_t deadline)
+void preempt_end_slice_from_hook(uint64_t deadline)
 {
     struct target *self = this_target();
     self->alarm_due = earlier_of(self->alarm_due, deadline);
-}
-
-void preempt_heartbeat(bool on)
-{
-    struct target *self = this_target();
-    if (!self || on == self->has_heartbeat || !shut_own_target())
-        return;
-    target_set_heartbeat(self, on);
-    target_open(self);
-    sources_mend();
+    self->has_time_slices = true;
 }
 
 bool preempt_can_relieve(void)
 {
     const struct target *self = this_target();
     const struct source *source = self ? load_relaxed(&self->source) : NULL;
-    return source && source->disturbs_system_calls && !load_relaxed(&self->is_deaf) && !objects_include_allocator();
+    return source && source->disturbs_system_calls && !self->lacks_timer && !load_relaxed(&self->is_deaf) &&
+           !objects_include_allocator();
 }
 
 void preempt_take_deferred(void)
 {
     THREAD_LOCAL_WRITE(preempt_holds, preempt_holds_now() & HOLD_ANY);
     struct target *self = this_target();
-    if (!self || !hooks.is_wanted())
+    if (self)
+        hooks.holds_ended();
+    if (!self || options.preempt == PREEMPT_OFF || !hooks.is_wanted())
         return;
     enum refusal refusal = preempt_caller_refusal();
     if (will_do_for_hook(refusal)) {

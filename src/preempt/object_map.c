@@ -5,6 +5,7 @@
 #include "base/fork_gate.h"
 #include "base/message.h"
 #include "base/options.h"
+#include "preempt/preempt.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -19,6 +20,8 @@ static unsigned long long known_loads, known_unloads;
 static _Atomic(const struct object *) tls_users[TLS_UNSEEN + 1], libc;
 static atomic_bool bypasses_wrappers, has_libunwind, has_allocator;
 static bool misses_tls_calls;
+static _Atomic(const char *) stack_checker;
+static atomic_int possible_questions; // negative until they have been looked for
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define EACH_OBJECT(name)                                                                                              \
@@ -27,26 +30,32 @@ static bool misses_tls_calls;
     name++
 // NOLINTEND(bugprone-macro-parentheses)
 
-static enum tls_use tls_in_relocations(struct dynamic dynamic, long table_tag, long size_tag, size_t skipped)
+// What `judge` finds in the object's relocations, as bits. The relative ones come first and name no symbol.
+static unsigned in_relocations(struct dynamic dynamic, unsigned (*judge)(unsigned type, const char *symbol))
 {
-    const Elf64_Rela *table = dynamic_table(dynamic, table_tag);
     const Elf64_Sym *symbols = dynamic_table(dynamic, DT_SYMTAB);
     const char *names = dynamic_table(dynamic, DT_STRTAB);
-    enum tls_use most = TLS_NONE;
-    for (size_t i = skipped, count = dynamic_value(dynamic, size_tag) / sizeof *table; i < count; i++) {
-        const char *symbol = names + symbols[ELF64_R_SYM(table[i].r_info)].st_name;
-        enum tls_use use = relocation_tls_use(ELF64_R_TYPE(table[i].r_info), symbol);
-        most = use > most ? use : most;
-    }
-    return most;
+    const Elf64_Rela *tables[] = {dynamic_table(dynamic, DT_RELA), dynamic_table(dynamic, DT_JMPREL)};
+    size_t firsts[] = {dynamic_value(dynamic, DT_RELACOUNT), 0};
+    size_t sizes[] = {dynamic_value(dynamic, DT_RELASZ), dynamic_value(dynamic, DT_PLTRELSZ)};
+    unsigned found = 0;
+    for (size_t t = 0; t < COUNT_OF(tables); t++)
+        for (size_t i = firsts[t]; i < sizes[t] / sizeof(Elf64_Rela); i++)
+            found |=
+                judge(ELF64_R_TYPE(tables[t][i].r_info), names + symbols[ELF64_R_SYM(tables[t][i].r_info)].st_name);
+    return found;
+}
+
+static unsigned judge_tls(unsigned type, const char *symbol)
+{
+    return relocation_tls_use(type, symbol);
 }
 
 static enum tls_use tls_of(struct dynamic dynamic)
 {
-    enum tls_use data = tls_in_relocations(dynamic, DT_RELA, DT_RELASZ, dynamic_value(dynamic, DT_RELACOUNT));
-    enum tls_use calls = tls_in_relocations(dynamic, DT_JMPREL, DT_PLTRELSZ, 0);
-    enum tls_use use = data > calls ? data : calls;
-    return use && misses_tls_calls ? TLS_UNSEEN : use;
+    _Static_assert(TLS_SEEN == 1 && TLS_UNSEEN == 2, "the uses serve as bits");
+    unsigned uses = in_relocations(dynamic, judge_tls);
+    return (uses & TLS_UNSEEN) || (uses && misses_tls_calls) ? TLS_UNSEEN : uses;
 }
 
 static const Elf64_Phdr *segment(const struct dl_phdr_info *info, unsigned type)
@@ -63,19 +72,47 @@ static const void *segment_address(const struct dl_phdr_info *info, unsigned typ
     return header ? (const void *)(info->dlpi_addr + header->p_vaddr) : NULL;
 }
 
-// From its path and its dynamic section. Safe in a handler.
-static void classify(struct object *object, bool is_executable)
+// A C++ runtime that is linked in defines it too.
+static bool replaces_new(struct dynamic dynamic)
 {
-    object->is_trusted = object_is_trusted(object->path, options.trust) ||
-                         (is_executable && object_is_trusted(program_invocation_name, options.trust));
+    return dynamic_defines(dynamic, "_Znwm") && !dynamic_defines(dynamic, "__cxa_throw");
+}
+
+// From its path and its dynamic section. Safe in a handler.
+static void classify(struct object *object, bool is_executable, bool has_tls_segment)
+{
     object->kind = object_kind_by_name(object->path);
     if (object->dynamic.entries == _DYNAMIC)
         object->kind = OBJECT_OWN;
     else if (is_executable) // its path may be a script's
         object->kind = dynamic_defines(object->dynamic, "PyGILState_Ensure") ? OBJECT_CANDID : OBJECT_PROGRAM;
-    else if (object->kind == OBJECT_PROGRAM && dynamic_defines(object->dynamic, "malloc"))
-        object->kind = OBJECT_SYSTEM;
     object->tls = object->kind == OBJECT_PROGRAM ? tls_of(object->dynamic) : TLS_NONE;
+    if (is_executable && object->kind == OBJECT_PROGRAM && has_tls_segment)
+        object->tls = TLS_UNSEEN;
+    // Which of an object's functions belong to its allocator cannot be told, so all of them count.
+    object->is_allocator = object->kind == OBJECT_PROGRAM && (dynamic_defines(object->dynamic, "malloc") ||
+                                                              (object->tls && replaces_new(object->dynamic)));
+    if (!is_executable && object->is_allocator && dynamic_defines(object->dynamic, "malloc")) {
+        object->kind = OBJECT_SYSTEM;
+        object->tls = TLS_NONE;
+    }
+    object->is_trusted =
+        !object->is_allocator && (object_is_trusted(object->path, options.trust) ||
+                                  (is_executable && object_is_trusted(program_invocation_name, options.trust)));
+}
+
+// R and CPython compare the stack pointer with the bounds of the thread's stack, and the collector scans between them.
+static const char *stack_checker_in(struct dynamic dynamic)
+{
+    enum { FIRST_PYTHON_THAT_CHECKS = 0x030e0000, FIRST_PYTHON_THAT_TOLERATES = 0x030e0800 };
+    if (dynamic_defines(dynamic, "R_CStackLimit"))
+        return "R";
+    if (dynamic_defines(dynamic, "GC_init"))
+        return "the Boehm garbage collector";
+    const unsigned long *python = dynamic_function(dynamic, "Py_Version");
+    if (python && *python >= FIRST_PYTHON_THAT_CHECKS && *python < FIRST_PYTHON_THAT_TOLERATES)
+        return "this version of Python";
+    return NULL;
 }
 
 static const struct object *record_at(uintptr_t address)
@@ -101,7 +138,7 @@ const struct object *object_at(uintptr_t address, struct object *spare)
     const struct link_map *map = found.dlfo_link_map;
     *spare =
         (struct object){.frame_index = found.dlfo_eh_frame, .path = map->l_name, .dynamic = {map->l_addr, map->l_ld}};
-    classify(spare, false);
+    classify(spare, false, false);
     return spare;
 }
 #else
@@ -141,9 +178,9 @@ static void add_object(const struct dl_phdr_info *info)
     object->is_loaded = true;
     bool is_executable = object == objects;
     object->path = is_executable ? (const char *)getauxval(AT_EXECFN) : info->dlpi_name;
-    classify(object, is_executable);
-    if (is_executable && object->kind == OBJECT_PROGRAM && segment(info, PT_TLS))
-        object->tls = TLS_UNSEEN;
+    classify(object, is_executable, segment(info, PT_TLS));
+    if (!stack_checker)
+        stack_checker = stack_checker_in(object->dynamic);
     if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version"))
         libc = object;
     if (dynamic_defines(object->dynamic, "_ULx86_64_step") || dynamic_defines(object->dynamic, "unw_step")) // LLVM's
@@ -252,6 +289,7 @@ static int refresh_if_changed(struct dl_phdr_info *info, size_t size, void *chan
             object->end = 0;
     dl_iterate_phdr(add_if_new, NULL);
     find_tls_users();
+    possible_questions = -1;
     (*(void (**)(void))changed)();
     return 1;
 }
@@ -284,6 +322,46 @@ bool objects_include_libunwind(void)
 bool objects_include_allocator(void)
 {
     return has_allocator;
+}
+
+const char *objects_stack_checker(void)
+{
+    return stack_checker;
+}
+
+static unsigned judge_question(unsigned type, const char *symbol)
+{
+    if (type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT && type != R_X86_64_64)
+        return 0;
+    return function_asks_for_thread(symbol) ? ASKS_FOR_THREAD : function_asks_for_number(symbol) ? ASKS_FOR_NUMBER : 0;
+}
+
+static int find_questions(struct dl_phdr_info *info, size_t size, void *found)
+{
+    (void)size;
+    const struct object *object = record_of(info);
+    if (!object || (object_is_programs(object->kind) && !object->is_trusted))
+        *(unsigned *)found |=
+            in_relocations((struct dynamic){info->dlpi_addr, segment_address(info, PT_DYNAMIC)}, judge_question);
+    return 0;
+}
+
+static int find_all_questions(struct dl_phdr_info *info, size_t size, void *found)
+{
+    (void)info, (void)size;
+    *(unsigned *)found = object_with_tls(TLS_SEEN) ? ASKS_FOR_THREAD : 0;
+    dl_iterate_phdr(find_questions, found);
+    possible_questions = (int)*(unsigned *)found;
+    return 1;
+}
+
+unsigned objects_possible_questions(void)
+{
+    int known = possible_questions;
+    unsigned found = (unsigned)known;
+    if (known < 0)
+        fork_gate_visit_objects(find_all_questions, &found);
+    return found;
 }
 
 const struct object *object_libc(void)

@@ -12,7 +12,7 @@ struct object {
     struct dynamic dynamic;
     enum object_kind kind;
     enum tls_use tls; // of the program's objects only
-    bool is_trusted;
+    bool is_trusted, is_allocator;
     bool is_loaded, is_needed, is_reached; // marks of a refresh
 };
 
@@ -29,5 +29,8 @@ bool objects_bypass_wrappers(void);
 // Now, or at any earlier refresh. The allocator is one other than libc's.
 bool objects_include_libunwind(void);
 bool objects_include_allocator(void);
+// As preempt_stack_checker and preempt_possible_questions.
+const char *objects_stack_checker(void);
+unsigned objects_possible_questions(void);
 // Null until the first refresh.
 const struct object *object_libc(void);

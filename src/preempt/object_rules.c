@@ -97,3 +97,23 @@ bool function_asks_for_thread(const char *name)
             return true;
     return false;
 }
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+bool function_asks_for_number(const char *name)
+{
+    static const char *const prefixes[] = {"omp_get_thread_num",
+                                           "omp_get_ancestor_thread_num",
+                                           "omp_get_place_num",
+                                           "GOMP_task_reduction_remap",
+                                           "_gfortran_random_r",
+                                           "_gfortran_arandom_r",
+                                           "_ZN9__gnu_cxx6__poolILb1EE16_M_get_thread_id"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (starts_with(name, prefixes[i]))
+            return true;
+    return false;
+}

@@ -9,12 +9,13 @@
 #include <ucontext.h>
 
 enum {
-    HANDLER_STACK_SIZE = 256 << 10, // the program's own handlers run on it too
+    LARGEST_HANDLER_STACK = 64 << 20,
     LARGEST_SIGNAL_FRAME = 16 << 10,
     NEAR_STACK_POINTER = 64 << 10,
 };
 
 static _Thread_local void *handler_stack;
+static _Thread_local size_t handler_stack_size;
 
 static bool has_overflowed(const struct stack *stack, const siginfo_t *info, const char *stack_pointer)
 {
@@ -57,12 +58,15 @@ void overflow_watch_thread(void)
         signals_take(SIGSEGV, on_fault, SA_ONSTACK);
     if (!(exchange_handler_stack(NULL).ss_flags & SS_DISABLE))
         return;
-    long start = system_call6(SYS_mmap, 0, HANDLER_STACK_SIZE, PROT_READ | PROT_WRITE,
+    // The program's own handler runs on it too, and may count on as much room as its thread has.
+    size_t size = stack_size_wanted() < LARGEST_HANDLER_STACK ? stack_size_wanted() : LARGEST_HANDLER_STACK;
+    long start = system_call6(SYS_mmap, 0, (long)size, PROT_READ | PROT_WRITE,
                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (start < 0)
         return; // an overflow still ends the program, without our line
     handler_stack = (void *)start;
-    exchange_handler_stack(&(stack_t){.ss_sp = handler_stack, .ss_size = HANDLER_STACK_SIZE});
+    handler_stack_size = size;
+    exchange_handler_stack(&(stack_t){.ss_sp = handler_stack, .ss_size = size});
 }
 
 void overflow_forget_thread(void)
@@ -74,6 +78,6 @@ void overflow_forget_thread(void)
         return;
     if (current.ss_sp == handler_stack)
         exchange_handler_stack(&(stack_t){.ss_flags = SS_DISABLE});
-    system_call(SYS_munmap, (long)handler_stack, HANDLER_STACK_SIZE, 0, 0);
+    system_call(SYS_munmap, (long)handler_stack, (long)handler_stack_size, 0, 0);
     handler_stack = NULL;
 }

@@ -36,6 +36,10 @@ struct preempt_hooks {
     bool (*needs_relief)(void);
     // Starts that thread. The handler calls it where pthread_create is safe, though a switch is not.
     void (*start_relief)(void);
+    // Starts the thread that keeps alarms (alarm.h). False if it cannot.
+    bool (*start_keeper)(void);
+    // The running context has left its last hold after preempt_defer.
+    void (*holds_ended)(void);
 };
 
 // Once, at the first OpenMP call. Starts nothing.
@@ -56,18 +60,29 @@ struct target *preempt_attach(struct recorder *recorder);
 void preempt_detach(struct target *target);
 pid_t preempt_thread_id(const struct target *target);
 
-// Outside a hook, requests, alarms and heartbeats arm preemption if need be, and do nothing if it is off.
-// From any thread. The target's hooks run soon after the call; a thread in a blocking call is left alone until it ends.
-void preempt_request(struct target *target);
+// The signals that it blocks, as the program last set them.
+uint64_t preempt_thread_mask(const struct target *target);
+// For the thread itself. While it rests, an interrupt that finds it blocked is dropped instead of tried again.
+void preempt_rest(struct target *self, bool is_resting);
+bool preempt_all_rest(void);
+// How many of our signals the calling thread has taken.
+unsigned preempt_own_signals(void);
+// Before the calling thread runs on a stack of ours: from then on an overflow gets a line.
+void preempt_watch_stacks(void);
+
+// Outside a hook, requests and alarms arm preemption if need be, and do nothing if it is off.
+// From any thread. The target's hooks run soon after the call; a thread that is blocked is left alone until it runs
+// again, and the result is then false.
+bool preempt_request(struct target *target);
 void preempt_request_from_hook(struct target *target);
-// Whether the target is in such a call just now.
+// Whether the target is in a wrapped call just now.
 bool preempt_is_blocking(const struct target *target);
 // Interrupts the calling thread at the deadline, or at an earlier one that is still set.
 void preempt_alarm(uint64_t deadline);
-// The same from the hook `is_wanted`, once an alarm has been set before.
-void preempt_alarm_from_hook(uint64_t deadline);
-// While on, interrupts the calling thread about every 10 ms of its running time.
-void preempt_heartbeat(bool on);
+// The same for a time slice, which ends even in a call that no wrapper sees. The second is for the hook `is_wanted`,
+// which must ask again at every interrupt.
+void preempt_end_slice_at(uint64_t deadline);
+void preempt_end_slice_from_hook(uint64_t deadline);
 // Whether the calling thread will be able to start a thread when it is held up. It will not if no signal reaches it in
 // a system call, or if it may be inside an allocator that we do not know.
 bool preempt_can_relieve(void);
@@ -84,8 +99,17 @@ bool preempt_body_may_use_tls(void (*body)(void *));
 bool preempt_body_is_opaque(void (*body)(void *));
 // As preempt_caller_refusal, for a wait that stays on its thread. The C++ runtime holds nothing while it waits.
 enum refusal preempt_waiter_refusal(void);
+// Whether the code that called the library can go on on another thread. This asks less than a switch at a safe point
+// does: it has no way to finish on this one, and is at a call.
+bool preempt_caller_can_move(void);
 // Whether a signal handler of the program has called the library. It may have interrupted anything, the library too.
 bool preempt_caller_is_in_handler(void);
+// What the program's loaded code could ask of its thread, by the names that it imports. The first call after a change
+// of objects reads them all.
+enum { ASKS_FOR_NUMBER = 1, ASKS_FOR_THREAD = 2 };
+unsigned preempt_possible_questions(void);
+// The name of a loaded runtime that checks or scans each thread's stack, or null.
+const char *preempt_stack_checker(void);
 // Whose code made a call: OBJECT_PROGRAM if unknown or candid, OBJECT_PURE if trusted. Cached, a few ns.
 enum object_kind preempt_caller_kind(const void *return_address);
 

@@ -29,8 +29,7 @@ struct frame {
 // A thread's control block lies at the top of its stack, except in the main thread.
 static uintptr_t top_of_thread_stack(uintptr_t rsp)
 {
-    uintptr_t control_block;
-    __asm__ volatile("mov %%fs:0, %0" : "=r"(control_block));
+    uintptr_t control_block = thread_pointer();
     return rsp < control_block ? control_block : (uintptr_t)__libc_stack_end;
 }
 
@@ -39,8 +38,8 @@ static struct frame innermost_frame(uintptr_t address, uintptr_t rsp, uintptr_t 
     struct frame frame = {.address = address, .rsp = rsp, .rbp = rbp, .stack_low = rsp - RED_ZONE};
     const struct fiber *fiber = fiber_running();
     frame.is_on_fiber = fiber && fiber->stack.low;
-    if (!frame.is_on_fiber)
-        frame.stack_high = top_of_thread_stack(rsp);
+    if (!frame.is_on_fiber) // a task above an implicit one may have taken the stack to another thread
+        frame.stack_high = fiber && fiber->top ? (uintptr_t)fiber->top : top_of_thread_stack(rsp);
     else if (rsp - (uintptr_t)fiber->stack.low < fiber->stack.size) // else on a coroutine's stack, or a handler's
         frame.stack_high = (uintptr_t)fiber->stack.low + fiber->stack.size;
     return frame;
@@ -103,7 +102,7 @@ static enum refusal first_refusal(struct frame frame, bool are_ours_harmless)
         are_ours_harmless = code.kind == OBJECT_OWN && (are_ours_harmless || returns_to(&frame, task_call_return));
         if (code.kind == OBJECT_OPENMP || (code.kind == OBJECT_OWN && !are_ours_harmless))
             return REFUSAL_RUNTIME;
-        if (object_is_systems(code.kind))
+        if (object_is_systems(code.kind) || code.is_allocator)
             return REFUSAL_LIBRARY;
         if (code.has_unseen_tls)
             mildest = REFUSAL_TLS;
@@ -190,6 +189,22 @@ static bool is_in_handler(struct frame frame)
 NEVER_INLINE bool preempt_caller_is_in_handler(void)
 {
     return is_in_handler(calling_frame(__builtin_frame_address(0)));
+}
+
+// The loader's lock knows its owner by the thread, and an allocator and libgomp are in the middle of the thread's data.
+NEVER_INLINE bool preempt_caller_can_move(void)
+{
+    struct frame frame = calling_frame(__builtin_frame_address(0));
+    if (is_in_handler(frame))
+        return false;
+    while (!returns_to(&frame, fiber_base_return) && !returns_to(&frame, preempt_call_apart_return)) {
+        struct code code = code_of(&frame);
+        if (code.kind == OBJECT_UNWINDER || code.kind == OBJECT_OPENMP || code.is_allocator)
+            return false;
+        if (!step_to_caller(&frame, code))
+            break;
+    }
+    return true;
 }
 
 // Linux has wound the thread back to the instruction, to make the call again after the handler.

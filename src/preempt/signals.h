@@ -34,5 +34,8 @@ static inline uint64_t signal_bit(int number)
     return UINT64_C(1) << (number - 1);
 }
 
+// No thread may block these: setuid and its kin wait for every thread to take one.
+#define SIGNALS_OF_LIBC (signal_bit(__SIGRTMIN) | signal_bit(__SIGRTMIN + 1))
+
 // Returns the calling thread's old mask.
 uint64_t signals_change_mask(int how, uint64_t mask);

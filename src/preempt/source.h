@@ -10,7 +10,7 @@
 // A source's record of one thread.
 struct source_thread {
     pid_t id;
-    int timer; // of the signal source
+    int timer; // of the signal source; negative if it has none
 };
 
 struct source {

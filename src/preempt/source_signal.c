@@ -1,5 +1,5 @@
 // The source that needs nothing: a thread-directed signal, which Linux delivers by inter-processor interrupt, and a
-// POSIX timer for each thread.
+// POSIX timer for each thread that has ticks or time slices.
 #include "preempt/source_signal.h"
 
 #include "base/clock.h"
@@ -7,14 +7,12 @@
 #include "base/system.h"
 #include "preempt/source.h"
 
-static char marks[SIGNAL_HEARTBEAT + 1]; // only their addresses matter
+static char mark; // only its address matters
 static siginfo_t kick_signal;
 
-enum signal_purpose signal_purpose_of(const siginfo_t *info)
+bool signal_is_marked(const siginfo_t *info)
 {
-    uintptr_t purpose = (uintptr_t)info->si_value.sival_ptr - (uintptr_t)marks;
-    bool has_value = info->si_code == SI_QUEUE || info->si_code == SI_TIMER;
-    return has_value && purpose < sizeof marks ? (enum signal_purpose)purpose : SIGNAL_FOREIGN;
+    return (info->si_code == SI_QUEUE || info->si_code == SI_TIMER) && info->si_value.sival_ptr == &mark;
 }
 
 const siginfo_t *signal_for_kicks(void)
@@ -22,27 +20,22 @@ const siginfo_t *signal_for_kicks(void)
     return &kick_signal;
 }
 
-int signal_timer_create(clockid_t clock, pid_t thread, enum signal_purpose purpose)
+int signal_timer_create(pid_t thread)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = options.signal};
-    event.sigev_value.sival_ptr = &marks[purpose];
+    event.sigev_value.sival_ptr = &mark;
     event._sigev_un._tid = thread;
     int timer = 0;
-    long result = system_call(SYS_timer_create, clock, (long)&event, (long)&timer, 0);
+    long result = system_call(SYS_timer_create, CLOCK_MONOTONIC, (long)&event, (long)&timer, 0);
     return result < 0 ? (int)result : timer;
 }
 
-void signal_timer_set(int timer, uint64_t delay, uint64_t period)
+// A delay of zero stops it.
+static void signal_timer_set(int timer, uint64_t delay, uint64_t period)
 {
     struct itimerspec setting = {.it_value = clock_timespec(delay), .it_interval = clock_timespec(period)};
     if (timer >= 0)
         system_call(SYS_timer_settime, timer, 0, (long)&setting, 0);
-}
-
-void signal_timer_delete(int timer)
-{
-    if (timer >= 0)
-        system_call(SYS_timer_delete, timer, 0, 0, 0);
 }
 
 static const char *signal_open(void)
@@ -50,7 +43,7 @@ static const char *signal_open(void)
     kick_signal.si_signo = options.signal;
     kick_signal.si_code = SI_QUEUE;
     kick_signal.si_pid = (pid_t)system_call(SYS_getpid, 0, 0, 0, 0);
-    kick_signal.si_value.sival_ptr = &marks[SIGNAL_KICK];
+    kick_signal.si_value.sival_ptr = &mark;
     return NULL;
 }
 
@@ -61,13 +54,14 @@ static const char *signal_name(void)
 
 static int signal_attach(struct source_thread *thread)
 {
-    thread->timer = signal_timer_create(CLOCK_MONOTONIC, thread->id, SIGNAL_KICK);
-    return thread->timer < 0 ? -thread->timer : 0;
+    (void)thread;
+    return 0;
 }
 
 static void signal_detach(struct source_thread *thread)
 {
-    signal_timer_delete(thread->timer);
+    if (thread->timer >= 0)
+        system_call(SYS_timer_delete, thread->timer, 0, 0, 0);
 }
 
 static void signal_set_alarm(struct source_thread *thread, uint64_t delay)
@@ -81,9 +75,11 @@ static void signal_set_ticks(struct source_thread *thread, bool on)
     signal_timer_set(thread->timer, period, period);
 }
 
+// The child of a raw fork has its parent's records. It asks for its own process, which has none of those threads.
 static void signal_kick(const struct source_thread *thread)
 {
-    system_call(SYS_rt_tgsigqueueinfo, kick_signal.si_pid, thread->id, options.signal, (long)&kick_signal);
+    long process = system_call(SYS_getpid, 0, 0, 0, 0);
+    system_call(SYS_rt_tgsigqueueinfo, process, thread->id, options.signal, (long)&kick_signal);
 }
 
 const struct source signal_source = {

@@ -1,14 +1,13 @@
 #include "preempt/sources.h"
 
-#include "base/futex.h"
 #include "base/message.h"
+#include "preempt/alarm.h"
 #include "preempt/signals.h"
 
 #include <string.h>
 
 static const struct source *chosen;
 static atomic_int module_error, timer_error; // the latest, for a line
-static atomic_bool has_stand_in;
 
 void sources_open(void)
 {
@@ -29,10 +28,10 @@ const char *sources_name(void)
     return chosen->name();
 }
 
-void sources_lack_timers(struct target *self, int error)
+void sources_lack_timer(struct target *self, int error)
 {
     self->is_ticking = false;
-    self->lacks_timers = true;
+    self->lacks_timer = true;
     timer_error = error;
 }
 
@@ -44,13 +43,10 @@ void sources_join(struct target *self)
     int error = source->attach(&self->thread);
     if (!error) {
         trace_set_source(source->name());
-    } else if (source != &signal_source) {
+    } else {
         module_error = error;
         source = &signal_source;
-        error = source->attach(&self->thread);
     }
-    if (error)
-        sources_lack_timers(self, error);
     self->source = source;
 }
 
@@ -58,48 +54,20 @@ bool sources_may_have_sent(const struct target *self, const siginfo_t *info)
 {
     if (info->si_code == module_source.signal_code)
         return true;
-    // At the limit on queued signals, which also denies timers, the kernel drops a signal's mark.
-    return self && info->si_code == SI_USER && info->si_pid == 0 && (self->lacks_timers || !self->source);
+    // At the limit on queued signals the kernel drops a signal's mark.
+    return self && info->si_code == SI_USER && info->si_pid == 0 &&
+           (load_relaxed(&self->expects_signal) || !signals_program_handles(options.signal));
 }
 
-static _Noreturn void *stand_in_for_timers(void *unused)
-{
-    (void)unused;
-    atomic_uint never_set = 0;
-    for (uint64_t round = 0;; round++) {
-        futex_wait(&never_set, 0, clock_now() + MILLISECOND);
-        bool is_heartbeat = round % (HEARTBEAT_PERIOD / MILLISECOND) == 0;
-        for (struct target *target = first_target(); target; target = target->next) {
-            if (target->lacks_timers && is_heartbeat && target->has_heartbeat)
-                preempt_request(target);
-            else if (target->lacks_timers && target->timer_due <= clock_now())
-                target_kick(target);
-        }
-    }
-}
-
-COLD static void start_stand_in(void)
-{
-    pthread_t thread;
-    uint64_t mask = signals_change_mask(SIG_BLOCK, UINT64_MAX); // it must take none of the program's
-    int error = pthread_create(&thread, NULL, stand_in_for_timers, NULL);
-    signals_change_mask(SIG_SETMASK, mask);
-    if (!error)
-        pthread_detach(thread);
-    say("cannot create a timer (%s; see ulimit -i): %s", strerror(timer_error),
-        error ? "a preempted task may wait for ever; set ULMT_PREEMPT=off" : "a thread stands in, with 1 ms precision");
-}
-
-void sources_mend(void)
+void sources_mend(bool (*start_keeper)(void))
 {
     if (unlikely(load_relaxed(&module_error)))
         SAY_ONCE("the kernel module refuses a thread (%s), which uses signals instead", strerror(module_error));
-    if (unlikely(load_relaxed(&timer_error)) && !atomic_exchange(&has_stand_in, true))
-        start_stand_in();
+    if (unlikely(load_relaxed(&timer_error)) && start_keeper())
+        SAY_ONCE("cannot create a timer (%s; see ulimit -i): a thread stands in", strerror(timer_error));
 }
 
 void sources_after_fork(void)
 {
     timer_error = 0;
-    has_stand_in = false;
 }

@@ -15,9 +15,9 @@ void sources_join(struct target *self);
 bool sources_may_have_sent(const struct target *self, const siginfo_t *info);
 
 // The kernel has refused the thread a timer. Safe in a handler.
-void sources_lack_timers(struct target *self, int error);
-// Starts a thread that stands in for such timers, if one is needed. Only where libc may be called.
-void sources_mend(void);
+void sources_lack_timer(struct target *self, int error);
+// Says what has gone wrong, and has a keeper of alarms started in place of such timers. Only where libc may be called.
+void sources_mend(bool (*start_keeper)(void));
 void sources_after_fork(void);
 
 // Whether interrupts wait for a periodic tick.

@@ -2,6 +2,8 @@
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "preempt/activity.h"
+#include "preempt/alarm.h"
 #include "preempt/signals.h"
 #include "preempt/source_signal.h"
 #include "preempt/sources.h"
@@ -21,11 +23,13 @@ struct target *first_target(void)
 static void reset(struct target *target)
 {
     target->source = NULL;
-    target->is_ticking = target->lacks_timers = target->has_heartbeat = target->has_program_signal = false;
+    target->is_ticking = target->has_program_signal = target->expects_signal = false;
+    target->is_resting = target != this_target();
     target->is_shut = target->has_missed = target->is_blocking = target->are_ticks_on = false;
-    target->timer_due = target->alarm_due = target->retry_due = target->heartbeat_due = NEVER;
+    target->lacks_timer = target->has_time_slices = false;
+    target->own_alarm = target->resend_at = target->timer_due = target->alarm_due = target->retry_due = NEVER;
     target->retry_delay = target->unknown_frames = 0;
-    target->heartbeat_timer = target->thread.timer = -1;
+    target->thread.timer = -1;
     target->thread.id = (pid_t)system_call(SYS_gettid, 0, 0, 0, 0);
     atomic_fetch_and(&target->gate, ~GATE_BLOCKING);
     target->is_requested = false;
@@ -38,6 +42,7 @@ static struct target *claim_record(pthread_t owner)
             return target;
     struct target *target = allocate_lasting(sizeof *target);
     target->owner = owner;
+    target->own_alarm = target->resend_at = NEVER;
     target->next = targets;
     while (!atomic_compare_exchange_weak(&targets, &target->next, target))
         continue;
@@ -59,8 +64,6 @@ void target_release(struct target *self)
     const struct source *source = self->source;
     if (source)
         source->detach(&self->thread);
-    signal_timer_delete(self->heartbeat_timer);
-    self->lacks_timers = false;
     atomic_fetch_or(&self->gate, GATE_BLOCKING); // its id may go to another thread
     self->source = NULL;
     self->owner = 0;
@@ -82,18 +85,35 @@ bool preempt_is_in_unannounced_child(void)
     return self && self->thread.id != system_call(SYS_gettid, 0, 0, 0, 0);
 }
 
-void target_kick(struct target *target)
+bool target_try_kick(struct target *target)
 {
     const struct source *source = target->source;
     if (source && !source->disturbs_system_calls) {
         source->kick(&target->thread);
-        return;
+        return true;
     }
+    if (atomic_load(&target->gate) & GATE_BLOCKING)
+        return true;
+    // Outside the gate, at which the thread would wait for us: the answer may take a read of /proc.
+    if (target != this_target() && thread_is_blocked(target->thread.id))
+        return false;
     if (!(atomic_fetch_add(&target->gate, GATE_SENDER) & GATE_BLOCKING)) {
+        store_relaxed(&target->expects_signal, true);
         signal_source.kick(&target->thread);
         atomic_fetch_or(&target->gate, GATE_SENT);
     }
     atomic_fetch_sub(&target->gate, GATE_SENDER);
+    return true;
+}
+
+// Most programs need no timer, so it is made at its first use.
+static bool has_timer(struct target *self, const struct source *source)
+{
+    if (source != &signal_source || self->thread.timer >= 0)
+        return true;
+    if (!self->lacks_timer && (self->thread.timer = signal_timer_create(self->thread.id)) < 0)
+        sources_lack_timer(self, -self->thread.timer);
+    return !self->lacks_timer;
 }
 
 static void set_ticks(struct target *self, const struct source *source, bool on)
@@ -103,11 +123,11 @@ static void set_ticks(struct target *self, const struct source *source, bool on)
     self->are_ticks_on = on;
 }
 
-static void set_alarm(struct target *self, const struct source *source, uint64_t due)
+static void set_timer(struct target *self, const struct source *source, uint64_t due)
 {
-    if (due == load_relaxed(&self->timer_due))
+    if (due == self->timer_due)
         return;
-    store_relaxed(&self->timer_due, due);
+    self->timer_due = due;
     uint64_t now = clock_now();
     source->set_alarm(&self->thread, due == NEVER ? 0 : due > now ? due - now : 1);
 }
@@ -118,31 +138,16 @@ void target_set_timers(struct target *self)
     if (!source)
         return;
     bool must_be_quiet = self->is_blocking && source->disturbs_system_calls;
-    uint64_t due = earlier_of(earlier_of(self->alarm_due, self->retry_due), self->heartbeat_due);
-    if (sources_tick() && !load_relaxed(&self->lacks_timers))
+    if (sources_tick() && has_timer(self, source)) {
         set_ticks(self, source, load_relaxed(&self->is_ticking) && !must_be_quiet);
-    else
-        set_alarm(self, source, must_be_quiet ? NEVER : due);
-}
-
-// It counts the thread's running time, and Linux sends it on the way back to user code: no system call notices.
-void target_set_heartbeat(struct target *self, bool on)
-{
-    self->has_heartbeat = on;
-    if (!self->source->disturbs_system_calls) { // its alarms and ticks are as harmless
-        self->heartbeat_due = on ? clock_now() + HEARTBEAT_PERIOD : NEVER;
-        if (on && sources_tick())
-            self->is_ticking = true;
         return;
     }
-    if (on && self->heartbeat_timer < 0 && !self->lacks_timers) {
-        self->heartbeat_timer = signal_timer_create(CLOCK_THREAD_CPUTIME_ID, self->thread.id, SIGNAL_HEARTBEAT);
-        if (self->heartbeat_timer < 0) {
-            set_ticks(self, self->source, false);
-            sources_lack_timers(self, -self->heartbeat_timer);
-        }
-    }
-    signal_timer_set(self->heartbeat_timer, on ? HEARTBEAT_PERIOD : 0, HEARTBEAT_PERIOD);
+    uint64_t due = must_be_quiet ? NEVER : earlier_of(self->alarm_due, self->retry_due);
+    bool wants_timer = !source->disturbs_system_calls || self->has_time_slices || !alarms_are_kept();
+    bool is_by_timer = due != NEVER && wants_timer && has_timer(self, source);
+    set_timer(self, source, is_by_timer ? due : NEVER);
+    if (load_relaxed(&self->own_alarm) != (is_by_timer ? NEVER : due))
+        alarm_set(self, is_by_timer ? NEVER : due);
 }
 
 void target_shut(struct target *self)
@@ -165,6 +170,31 @@ void target_open(struct target *self)
 pid_t preempt_thread_id(const struct target *target)
 {
     return target->thread.id;
+}
+
+uint64_t preempt_thread_mask(const struct target *target)
+{
+    return load_relaxed(&target->mask);
+}
+
+unsigned preempt_own_signals(void)
+{
+    signal_fence();
+    return this_target()->own_signals;
+}
+
+void preempt_rest(struct target *self, bool is_resting)
+{
+    // Others see it in time: they interrupt a thread only after it has published that it runs something.
+    store_release(&self->is_resting, is_resting);
+}
+
+bool preempt_all_rest(void)
+{
+    const struct target *target = targets;
+    while (target && (!target->owner || target->is_resting))
+        target = target->next;
+    return !target;
 }
 
 bool preempt_is_blocking(const struct target *target)
@@ -195,8 +225,8 @@ void preempt_blocking_end(void)
     target_shut(self);
     self->is_blocking = false;
     atomic_fetch_and(&self->gate, ~GATE_BLOCKING);
-    // Ticks start afresh after each call, and a run of short calls would never see one.
-    uint64_t due = self->is_ticking ? earlier_of(self->alarm_due, self->retry_due) : NEVER;
+    // Ticks and alarms start afresh after each call, and a run of short calls would never see one.
+    uint64_t due = earlier_of(self->alarm_due, self->retry_due);
     if (self->is_requested || self->has_program_signal || (due != NEVER && due <= clock_now()))
         self->has_missed = !self->is_deaf || !(signals_change_mask(SIG_BLOCK, 0) & signal_bit(options.signal));
     target_open(self);

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "base/clock.h"
+#include "ctx/registers.h"
 #include "preempt/preempt.h"
 #include "preempt/source.h"
 
 #include <pthread.h>
 #include <ucontext.h>
-
-#define HEARTBEAT_PERIOD (10 * MILLISECOND)
 
 struct target {
     // Shared with senders.
@@ -20,20 +19,25 @@ struct target {
     _Atomic(const struct source *) source; // null until the thread has joined one
     struct source_thread thread;
 
-    // Shared with the stand-in for timers.
-    atomic_bool lacks_timers, has_heartbeat;
-    _Atomic uint64_t timer_due;
+    // Shared with the keeper of alarms.
+    _Atomic uint64_t own_alarm; // set by the thread
+    _Atomic uint64_t resend_at; // a signal that found the thread blocked
+    uint64_t resend_delay;      // the keeper's
+    atomic_bool is_resting;     // it runs no task and no interruptible function
+    atomic_bool expects_signal;
+    _Atomic uint64_t mask; // of signals, for a thread that is to stand in for it
 
     // The thread's own. Outside the handler it writes them only while shut, and the handler then only sets has_missed.
     volatile bool is_shut, has_missed;
-    bool is_blocking, are_ticks_on;
-    uint64_t alarm_due, retry_due; // or NEVER
-    uint64_t retry_delay;          // zero unless a refused interrupt is pending
+    bool is_blocking, are_ticks_on, lacks_timer;
+    bool has_time_slices;                     // so its alarms come by its timer
+    uint64_t alarm_due, retry_due, timer_due; // or NEVER
+    unsigned own_signals;                     // counts those that it has taken
+    uint64_t retry_delay;                     // zero unless a refused interrupt is pending
     unsigned idle_ticks;
     unsigned unknown_frames; // refusals for them while an urgent task waits, since `unknown_since`
     uint64_t unknown_since;
-    uint64_t heartbeat_due; // with the module, in place of the timer
-    int heartbeat_timer;
+    struct register_image *frame_image;
     struct recorder *recorder;
     ucontext_t resumed; // for interpose/libc/unwind.c
 
@@ -59,6 +63,6 @@ void target_shut(struct target *self);
 void target_open(struct target *self);
 // Makes the thread's timer or ticks fit its record. In the handler, or while shut.
 void target_set_timers(struct target *self);
-void target_set_heartbeat(struct target *self, bool on);
-// From any thread: sends the signal, unless that could end a blocking call early.
-void target_kick(struct target *target);
+// From any thread: sends the signal, unless that could end a blocking call early. A wrapped call takes the interrupt as
+// it ends. False if the thread is blocked in another, and must be tried again.
+bool target_try_kick(struct target *target);

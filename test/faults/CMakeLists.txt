@@ -13,7 +13,7 @@ faults_test(shortage no_room_for_task EXIT SIGABRT STDERR "\\Alibulmt: .*memory.
 faults_test(shortage few_mappings THREADS 2 8 ${starved})
 faults_test(shortage no_file_descriptors NO_SANITIZERS "they open pipes to probe memory")
 faults_test(shortage no_timers THREADS 2 8)
-ulmt_test(faults.no_timers_for_tick PROGRAM faults_shortage ARGS no_timers ENV ULMT_PREEMPT=timer STDERR "timer")
+ulmt_test(faults.no_timers_for_tick PROGRAM faults_shortage ARGS preemption_without_timers ENV ULMT_PREEMPT=timer STDERR "timer")
 faults_test(shortage preemption_without_timers FEATURE)
 
 faults_test(scale crowded_lock THREADS 2 8 TIMEOUT 300)

@@ -6,4 +6,4 @@ endforeach()
 # The same jobs from the build tree, which shows that they need libulmt.
 ulmt_program(install_job SOURCES consumer/main.c consumer/job.c)
 ulmt_test(install.job PROGRAM install_job FEATURE STATS "preemptions>0")
-ulmt_test(install.job_without_preemption PROGRAM install_job ARGS --no-preemption FEATURE)
+ulmt_test(install.job_without_preemption PROGRAM install_job ARGS --no-preemption FEATURE ENV ULMT_TIED=relaxed)

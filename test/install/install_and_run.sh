@@ -79,7 +79,7 @@ use_linker() {
     # Here libc comes before libulmt in the lookup order, which rules out preemption.
     gcc -shared job.o -fopenmp "${search[@]}" -lulmt -o libjob.so
     gcc main.o "${search[@]}" -ljob -o linked
-    run_job "-lulmt only in a library" --stats "tasks==2000" -- ./linked --no-preemption
+    run_job "-lulmt only in a library" --env ULMT_TIED=relaxed --stats "tasks==2000" -- ./linked --no-preemption
 }
 
 use_cmake_package() {

@@ -156,7 +156,7 @@ class Graphs(Recording):
         self.assertIn(f"preemption ({len(victims)})", self.execute(ULMT, "report", "trace.json").stdout)
 
     def test_contended_lock(self) -> None:
-        self.record(SHAPES, "contention", 4)
+        self.record(SHAPES, "contention", 4, ULMT_TIED="relaxed")
         (lock,) = self.stats["locks"]
         self.assertEqual((lock["name"], lock["waits"]), ("busy_lock", 4))
         self.assertTrue(0 < lock["longest_wait_ns"] < lock["total_wait_ns"])

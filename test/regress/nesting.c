@@ -28,7 +28,7 @@ static void first_member_binds_opener(void)
 #pragma omp parallel
 #pragma omp single
     {
-#pragma omp task priority(1)
+#pragma omp task untied priority(1)
         {
             doze_until(&started, 1);
             pthread_setspecific(key, &finished);
@@ -158,7 +158,7 @@ static void preempted_process_is_not_single_threaded(void)
 #pragma omp parallel
 #pragma omp single
     {
-#pragma omp task priority(1)
+#pragma omp task untied priority(1)
         {
             doze_until(&started, 1);
             CHECK(!&__libc_single_threaded || !__libc_single_threaded);

@@ -51,7 +51,7 @@ static void be_preempted_by_child(void)
 static void queue_cold_tasks(int count, int priority)
 {
     for (int i = 0; i < count; i++) {
-#pragma omp task priority(priority)
+#pragma omp task priority(priority) GIVES_WAY
         started++;
     }
 }
@@ -68,7 +68,7 @@ static void hot_before_cold(void)
     CHECK_EQ(started, 10);
 }
 
-// A round says nothing if it lasted long enough for the scheduler to rescue a task out of turn.
+// A round says nothing if it lasted long enough for a spare to take a task out of turn.
 static void check_quick_rounds(bool (*is_right)(void))
 {
     for (int round = 0; round < 100; round++) {
@@ -83,9 +83,9 @@ static bool preempted_resumes_before_yielder(void)
 {
     static bool right;
 #pragma omp parallel num_threads(1)
-#pragma omp task priority(1)
+#pragma omp task priority(1) GIVES_WAY
     {
-#pragma omp task priority(1)
+#pragma omp task priority(1) GIVES_WAY
         {
             be_preempted_by_child();
             right = !finished;
@@ -106,7 +106,7 @@ static void yield_behind_own_priority(void)
     for (int priority = 0; priority <= 5; priority += 5) {
         started = 0;
 #pragma omp parallel num_threads(1)
-#pragma omp task priority(priority)
+#pragma omp task priority(priority) GIVES_WAY
         {
             queue_cold_tasks(10, priority);
 #pragma omp taskyield
@@ -120,7 +120,7 @@ static bool yielders_keep_order(void)
     enum { YIELDERS = 4, TURNS = 50 };
 #pragma omp parallel num_threads(1)
     for (int i = 0; i < YIELDERS; i++) {
-#pragma omp task
+#pragma omp task GIVES_WAY
         for (int turn = 0; turn < TURNS; turn++) {
             finished += started++ / YIELDERS == turn;
 #pragma omp taskyield
@@ -137,7 +137,7 @@ static void yielders_take_turns(void)
 static void yielder_lets_lower_run(void)
 {
 #pragma omp parallel num_threads(1)
-#pragma omp task priority(5)
+#pragma omp task priority(5) GIVES_WAY
     {
         queue_cold_tasks(3, 1);
         queue_cold_tasks(3, 0);
@@ -172,32 +172,6 @@ static void bound_tasks_stay(void)
         stay_through_waits(5);
     }
     CHECK_EQ(finished, 10 * 364);
-}
-
-// The task is ready while its own thread is busy for a moment and the other is idle.
-static bool tied_task_comes_back(void)
-{
-    static bool right;
-#pragma omp parallel num_threads(2)
-#pragma omp master
-#pragma omp task
-    {
-        long thread = secret_thread_id();
-        for (int i = 0; i < 2; i++) {
-#pragma omp task
-            for (double start = omp_get_wtime();
-                 omp_get_wtime() - start < (secret_thread_id() == thread ? 2e-4 : 5e-5);)
-                continue;
-        }
-#pragma omp taskyield
-        right = secret_thread_id() == thread;
-    }
-    return right;
-}
-
-static void tied_tasks_stay(void)
-{
-    check_quick_rounds(tied_task_comes_back);
 }
 
 // The task's first thread is taken by one that spins until the task has moved. Only then is the second thread let in.
@@ -309,7 +283,6 @@ int main(int argc, char **argv)
         SCENARIO(yielders_take_turns),
         SCENARIO(yielder_lets_lower_run),
         SCENARIO(bound_tasks_stay),
-        SCENARIO(tied_tasks_stay),
         SCENARIO(untied_tasks_migrate),
         SCENARIO(least_urgent_is_preempted),
         SCENARIO(refused_request_is_passed_on),

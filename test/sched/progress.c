@@ -76,7 +76,7 @@ static void polling_pipeline(void)
 #pragma omp parallel
 #pragma omp single
     for (int stage = 0; stage < STAGES; stage++) {
-#pragma omp task
+#pragma omp task GIVES_WAY
         run_stage(stage);
     }
     CHECK_EQ(finished, STAGES);
@@ -88,7 +88,7 @@ static void crowd_of_pollers(void)
     enum { POLLERS = 300 };
 #pragma omp parallel num_threads(1)
     for (int i = 0; i < POLLERS; i++) {
-#pragma omp task
+#pragma omp task GIVES_WAY
         for (started++; started < POLLERS;) {
 #pragma omp taskyield
 #pragma omp critical
@@ -99,7 +99,7 @@ static void crowd_of_pollers(void)
     }
 }
 
-// libgomp makes the creator run a task once 64 for each thread are queued.
+// libgomp makes the creator run a task once 64 for each thread are queued, and so does libulmt unless it is relaxed.
 static void patient_creator(void)
 {
     enum { TASKS = 2000 };

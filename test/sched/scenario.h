@@ -10,6 +10,12 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+// The clause of a task that must give way while it sleeps, yields or waits. Tests run in both forms: with `untied`, and
+// with nothing here and ULMT_TIED=relaxed.
+#ifndef GIVES_WAY
+#define GIVES_WAY
+#endif
+
 struct scenario {
     const char *name;
     void (*run)(void);

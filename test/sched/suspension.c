@@ -9,9 +9,9 @@ static atomic_int started, finished, released;
 static void sleep_frees_thread(void)
 {
 #pragma omp parallel num_threads(1)
-#pragma omp task
+#pragma omp task GIVES_WAY
     {
-#pragma omp task
+#pragma omp task GIVES_WAY
         released = 1;
         doze_until(&released, 1);
     }
@@ -70,7 +70,7 @@ static void wait_for_event(int which)
         started++;
     }
 #pragma omp taskwait
-    bind_to_thread(); // which a slice as a guest does not get past
+    bind_to_thread(); // which it does not get past on a spare
     finished++;
 }
 
@@ -78,7 +78,7 @@ static void wait_for_event(int which)
 static void stage_ready_stranger(void)
 {
     for (int which = 0; which < 2; which++) {
-#pragma omp task
+#pragma omp task GIVES_WAY
         {
             if (which == 1)
                 bind_to_thread();
@@ -137,10 +137,10 @@ static void sleeper_leaves_bound_poller(void)
 // A task that ran on the waiter's stack could not end before the waiter, nor the waiter go on before it.
 static void stage_burial(void)
 {
-#pragma omp task
+#pragma omp task GIVES_WAY
     wait_for_event(0);
     doze_until(&started, 1);
-#pragma omp task
+#pragma omp task GIVES_WAY
     wait_for_event(1);
     doze_until(&started, 2);
     for (int which = 0; which < 2; which++) {
@@ -190,9 +190,9 @@ __attribute__((noinline)) static void debugger_stops_here(void)
 static void stop_on_pooled_stack(void)
 {
 #pragma omp parallel num_threads(1)
-#pragma omp task
+#pragma omp task untied
     {
-#pragma omp task
+#pragma omp task untied
         debugger_stops_here();
 #pragma omp taskyield
         CHECK_EQ(finished, 1);

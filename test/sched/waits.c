@@ -144,7 +144,7 @@ static void start_waiter(int priority, void (*holder_work)(void))
 
 static void run_bystander(void)
 {
-#pragma omp task
+#pragma omp task GIVES_WAY
     bystanders++;
     doze_until(&bystanders, 1);
 }
@@ -170,7 +170,7 @@ static void stage_lending(void)
     while (holder_thread && !thread_sleeps(holder_thread))
         usleep(1000);
     for (int i = 0; i < 4; i++) {
-#pragma omp task priority(5)
+#pragma omp task priority(5) GIVES_WAY
         {
             bulk++;
             spin_until(&waiter_ends, 1);

@@ -89,7 +89,7 @@ foreach(way spin spin_in_libc sleep futex mutex rwlock join condition patient se
     storm_test(stranding ${way} FEATURE STATS "preemptions>0")
 endforeach()
 storm_test(stranding "spin;mutex;condition" AS timer FEATURE ENV ULMT_PREEMPT=timer)
-storm_test(stranding "no_timers;spin;spin_in_libc;read" AS no_timers FEATURE STDERR "cannot create a timer")
+storm_test(stranding "no_timers;spin;spin_in_libc;read" AS no_timers FEATURE NOT_STDERR .)
 
 storm_program(giving_way giving_way.c)
 foreach(scenario children streams whole_messages large_writes unannounced_children)
@@ -101,14 +101,14 @@ storm_test(giving_way_fortified "streams;whole_messages" AS reads FEATURE STATS 
 
 storm_program(file_locks file_locks.c)
 foreach(scenario whole_files ranges)
-    storm_test(file_locks ${scenario} THREADS 2 4 64 FEATURE STATS "preemptions>0")
+    storm_test(file_locks ${scenario} THREADS 2 4 64 FEATURE STATS "preemptions>0" "refusals.lock>0")
 endforeach()
 storm_test(file_locks sleepers THREADS 1 2 8 64)
-storm_test(file_locks same_answers FEATURE STATS "preemptions>0")
+storm_test(file_locks same_answers)
 
 storm_program(migration migration.c)
 storm_test(migration moves FEATURE STATS "migrations>=300")
-storm_test(migration errno FEATURE STATS "preemptions>=100")
+storm_test(migration errno FEATURE STATS "preemptions>=100" "migrations>0")
 
 storm_program(signals signals.c)
 foreach(scenario early_handler late_handler all_blocked inside_handler)
@@ -152,6 +152,8 @@ storm_program(asan_cxx cxx.cpp FLAGS ${asan_flags})
 storm_test(asan_cxx "in_flight;throwing;static;condition" AS cxx FEATURE NOT_STDERR . ENV STORM_FEW=1)
 set(tool_options TIMEOUT 300 NO_SANITIZERS "the tool does not work with them")
 ulmt_script_test(storm.valgrind COMMAND under_tool.sh valgrind $<TARGET_FILE:storm_anywhere> odd_frames malloc
+                 ${tool_options})
+ulmt_script_test(storm.valgrind_moves COMMAND under_tool.sh valgrind $<TARGET_FILE:storm_stranding> spin spin_in_libc
                  ${tool_options})
 ulmt_script_test(storm.gdb COMMAND under_tool.sh gdb $<TARGET_FILE:storm_anywhere> on_return malloc ${tool_options})
 

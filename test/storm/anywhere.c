@@ -71,6 +71,8 @@ static void hold_modes(int victim)
     CHECK_EQ(fegetround(), FE_UPWARD);
     CHECK_EQ(_MM_GET_ROUNDING_MODE(), _MM_ROUND_UP);
     CHECK_EQ(_MM_GET_FLUSH_ZERO_MODE(), _MM_FLUSH_ZERO_ON);
+    fesetround(FE_TONEAREST); // or its thread would keep them, as on libgomp
+    _MM_SET_FLUSH_ZERO_MODE(_MM_FLUSH_ZERO_OFF);
 }
 
 static void spoil_modes(void)
@@ -226,27 +228,19 @@ static void odd_frames(void)
     storm_duel(realign, NULL, STORM_ROUNDS);
 }
 
-static int pipe_ends[2];
-
 // No retry could find the thread between the return and the check.
-static void read_a_byte(int victim)
+static void skip_zeros(int victim)
 {
     (void)victim;
-    storm_about_to_sleep();
-    CHECK(getc(stream) == 'x' && storm_urgent_has_run());
-}
-
-static void write_a_byte(void)
-{
-    CHECK(write(pipe_ends[1], "x", 1) == 1);
+    char byte = 0;
+    FILE *input = fdopen(storm_endless_zeros(), "r");
+    CHECK(input && fscanf(input, "%*[^x]%c", &byte) < 1 && storm_urgent_has_run());
+    fclose(input);
 }
 
 static void on_return(void)
 {
-    CHECK(pipe(pipe_ends) == 0 && write(pipe_ends[1], "x", 1) == 1);
-    stream = fdopen(pipe_ends[0], "r");
-    CHECK(getc(stream) == 'x');
-    storm_ambush(read_a_byte, write_a_byte, 300);
+    storm_intercept(skip_zeros, 300);
 }
 
 // The plugin comes and goes while the task runs.

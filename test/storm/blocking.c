@@ -174,7 +174,7 @@ static void pollers(void)
 #pragma omp parallel
 #pragma omp single
     for (int i = 0; i < POLLERS; i++) {
-#pragma omp task
+#pragma omp task untied
         for (tally_add(&started); tally_read(&started) < POLLERS;)
             CHECK((i % 5 ? usleep(500) : poll(NULL, 0, 1)) == 0);
     }

@@ -5,6 +5,7 @@
 #include <ext/stdio_filebuf.h>
 #include <istream>
 #include <locale>
+#include <limits>
 #include <mutex>
 #include <sstream>
 #include <stdexcept>
@@ -72,34 +73,24 @@ void throw_from_library(int victim)
     }
 }
 
-int pipe_ends[2];
-
-// The interrupt finds the task inside operator>>, whose return is hooked. It then throws instead of returning.
+// The interrupt finds the task inside ignore, whose return is hooked. It then throws instead of returning.
 void throw_through_hook(int victim)
 {
-    __gnu_cxx::stdio_filebuf<char> buffer(dup(pipe_ends[0]), std::ios::in);
+    __gnu_cxx::stdio_filebuf<char> buffer(storm_endless_zeros(), std::ios::in);
     std::istream stream(&buffer);
-    stream.exceptions(std::ios::failbit);
+    stream.exceptions(std::ios::eofbit);
     volatile int kept = victim + 7;
     try {
-        int number = 0;
-        storm_about_to_sleep();
-        stream >> number;
+        stream.ignore(std::numeric_limits<std::streamsize>::max(), 'x');
         CHECK(false);
     } catch (const std::ios::failure &) {
         CHECK_EQ(kept, victim + 7);
     }
 }
 
-void write_no_number()
-{
-    CHECK(write(pipe_ends[1], "x", 1) == 1);
-}
-
 void hooked_throw()
 {
-    CHECK(pipe(pipe_ends) == 0);
-    storm_ambush(throw_through_hook, write_no_number, 300);
+    storm_intercept(throw_through_hook, 300);
 }
 
 // A constructor that throws leaves the variable to be constructed again.

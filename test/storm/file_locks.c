@@ -1,5 +1,4 @@
-// An urgent task waits for a file lock that the task it has displaced holds. Every thread has such a pair, so none
-// is idle to help.
+// A task that holds a file lock is not preempted, for an urgent one might wait for the lock. Once it lets go, it is.
 #include "storm.h"
 
 #include <errno.h>
@@ -12,17 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 2, OFFSET = 5, SIZE = 3 };
+enum { ROUNDS = 20, OFFSET = 5, SIZE = 3 };
 
 struct way {
-    int (*hold)(int file), (*wait)(int file);
+    int (*hold)(int file), (*let_go)(int file);
 };
 
 static struct way way;
 static int files[STORM_MOST_VICTIMS];
-static _Atomic bool is_held[STORM_MOST_VICTIMS];
-static struct tally waiters;
-static _Atomic int next_file;
 
 static int open_again(int file)
 {
@@ -76,66 +72,67 @@ static int by_lockf64(int file)
     return lockf64(file, F_LOCK, SIZE);
 }
 
-static void hold_until_all_wait(int victim)
+static int without_waiting(int file)
+{
+    return fcntl(file, F_SETLK, WRITING);
+}
+
+static int unlock_whole(int file)
+{
+    return flock(file, LOCK_UN);
+}
+
+static int unlock_of_open_file(int file)
+{
+    return fcntl(file, F_OFD_SETLK, range(&(struct flock){0}, F_UNLCK));
+}
+
+static int unlock_all_of_process(int file)
+{
+    return fcntl(file, F_SETLK, &(struct flock){.l_type = F_UNLCK});
+}
+
+static int unlock_by_lockf(int file)
+{
+    return lockf(file, F_ULOCK, SIZE);
+}
+
+static void hold_then_let_go(int victim)
 {
     int file = open_again(files[victim]);
-    CHECK(way.hold(file) == 0);
-    storm_expose(victim);
-    tally_await(&waiters, omp_get_max_threads() - 1);
-    is_held[victim] = false;
-    CHECK(close(file) == 0);
-}
-
-static void check_is_locked(int number)
-{
-    int file = open_again(files[number]);
-    if (way.hold == exclusive) {
-        CHECK(flock(file, LOCK_EX | LOCK_NB) == -1 && errno == EWOULDBLOCK);
-        CHECK_EQ(flock(file, LOCK_SH | LOCK_NB), way.wait == shared ? 0 : -1);
-    } else {
-        struct flock lock = {.l_type = F_RDLCK};
-        CHECK(fcntl(file, F_OFD_GETLK, &lock) == 0);
-        CHECK(lock.l_type == F_WRLCK && lock.l_start == OFFSET && lock.l_len == SIZE);
-    }
-    CHECK(close(file) == 0);
-}
-
-static void wait_for_holder(void)
-{
-    int number = next_file++, file = open_again(files[number]);
-    tally_add(&waiters);
     errno = EDOM;
-    CHECK(way.wait(file) == 0 && errno == EDOM && !is_held[number]);
-    check_is_locked(number);
-    CHECK(close(file) == 0);
+    CHECK(way.hold(file) == 0 && errno == EDOM);
+    // Another range of the file is not the one that it holds.
+    CHECK(fcntl(file, F_SETLK, &(struct flock){.l_type = F_UNLCK, .l_start = 100, .l_len = 1}) == 0);
+    CHECK(!storm_expose(victim));
+    CHECK(way.let_go(file) == 0);
+    storm_await_urgent();
+    CHECK(way.let_go == close || close(file) == 0);
 }
 
 static void duel(struct way chosen)
 {
     way = chosen;
-    for (int round = 0; round < ROUNDS; round++) {
-        waiters.value = 0;
-        next_file = 0;
-        for (int i = 0; i < STORM_MOST_VICTIMS; i++)
-            is_held[i] = true;
-        storm_duel(hold_until_all_wait, wait_for_holder, 1);
-    }
+    storm_duel(hold_then_let_go, NULL, ROUNDS);
 }
 
 static void whole_files(void)
 {
-    duel((struct way){exclusive, exclusive});
-    duel((struct way){exclusive, shared});
+    duel((struct way){exclusive, close});
+    duel((struct way){shared, unlock_whole});
 }
 
 static void ranges(void)
 {
-    int (*const waits[])(int) = {of_open_file, of_open_file64, of_process, by_lockf, by_lockf64};
-    for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
-        duel((struct way){of_open_file, waits[i]});
+    duel((struct way){of_open_file, close});
+    duel((struct way){of_open_file64, unlock_of_open_file});
+    duel((struct way){of_process, unlock_all_of_process});
+    duel((struct way){without_waiting, unlock_all_of_process});
+    duel((struct way){by_lockf, unlock_by_lockf});
+    duel((struct way){by_lockf64, close});
 }
 
-// A holder that sleeps frees its thread, and the next task there wants the lock.
+// A holder that sleeps keeps its thread, since the next task there might wait for the lock.
 static void sleepers(void)
 {
     enum { TASKS = 200 };
@@ -143,7 +140,7 @@ static void sleepers(void)
 #pragma omp parallel
 #pragma omp single
     for (int i = 0; i < 2 * TASKS; i++) {
-#pragma omp task priority(i % 3)
+#pragma omp task untied priority(i % 3)
         {
             int file = open_again(files[0]);
             CHECK((i % 2 ? exclusive : of_open_file)(file) == 0);
@@ -154,16 +151,6 @@ static void sleepers(void)
         }
     }
     CHECK(totals[0] == TASKS && totals[1] == TASKS);
-}
-
-// From here on there are two threads, and the displaced task stays suspended.
-static void hold_to_the_end(int victim)
-{
-    int file = open_again(files[victim]);
-    CHECK(exclusive(file) == 0 && of_open_file(file) == 0);
-    storm_expose(victim);
-    storm_await_urgent();
-    CHECK(close(file) == 0);
 }
 
 static void call_without_waiting(void)
@@ -223,11 +210,20 @@ static void deadlock_with_child(void)
     CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
 }
 
+// In a task, the calls answer as they do anywhere.
 static void same_answers(void)
 {
-    storm_duel(hold_to_the_end, call_without_waiting, 1);
-    storm_duel(hold_to_the_end, deadlock_with_child, 1);
-    storm_duel(hold_to_the_end, time_out_by_signal, 1);
+    int file = open_again(files[0]);
+    CHECK(exclusive(file) == 0 && of_open_file(file) == 0);
+#pragma omp parallel
+#pragma omp single
+#pragma omp task untied
+    {
+        call_without_waiting();
+        deadlock_with_child();
+        time_out_by_signal();
+    }
+    CHECK(close(file) == 0);
 }
 
 int main(int argc, char **argv)

@@ -1,14 +1,15 @@
-// An untied task is preempted on one thread and resumed on another, which keeps its own signal mask and stack.
+// A tied task is preempted on one thread and resumed on another, which keeps its own signal mask and stack.
 #include "storm.h"
 
 #include <errno.h>
 #include <omp.h>
 #include <signal.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 enum { THREADS = 3 };
 
-static struct tally started, urgent_started, filler_ended, resumed, ended;
+static struct tally started, urgent_started, resumed, ended;
 static char handler_stacks[THREADS][1 << 16];
 static uintptr_t threads[THREADS];
 
@@ -26,8 +27,10 @@ static void mark_thread(void)
 static void check_marks(void)
 {
     int number = 0;
-    while (threads[number] != storm_thread())
+    while (number < THREADS && threads[number] != storm_thread())
         number++;
+    if (number == THREADS) // a spare, on a machine so busy that the idle thread came late
+        return;
     uint64_t mask = 0;
     stack_t stack = {0};
     storm_system_call(SYS_rt_sigprocmask, SIG_BLOCK, 0, (long)&mask, sizeof mask);
@@ -40,7 +43,6 @@ static void moves(int round)
     uintptr_t first = storm_thread();
     tally_add(&started);
     tally_await(&urgent_started, round);
-    // A rescue slice may bring it back here for a moment.
     while (storm_thread() == first)
         continue;
     check_marks();
@@ -52,38 +54,33 @@ static void await_move(int round)
     tally_await(&resumed, round);
 }
 
-// Only to escape a hang, after seconds, may it be moved.
-static void stays(int round)
+// As compilers do, it asks for errno's address once, and keeps that in a register or in its frame.
+static void keeps_errno(int round)
 {
     uintptr_t first = storm_thread();
-    double start = storm_seconds();
-    volatile int *address = &errno;
-    *address = round;
+    volatile int *in_register = &errno, *volatile in_frame = in_register;
+    __asm__("" : "+r"(in_register));
+    *in_register = round;
     tally_add(&started);
-    tally_await(&resumed, round);
-    CHECK((storm_thread() == first && *address == round) || storm_seconds() - start > 1);
-}
-
-static void offer_chance_to_move(int round)
-{
-    tally_await(&filler_ended, round);
-    storm_system_call(SYS_nanosleep, (long)&(struct timespec){.tv_nsec = 1000000}, 0, 0, 0);
+    while (storm_thread() == first)
+        continue;
+    CHECK(*in_register == round && *in_frame == round);
+    CHECK(close(-1) == -1 && *in_register == EBADF && *in_frame == EBADF);
     tally_add(&resumed);
 }
 
-// The filler keeps the third thread busy until the urgent task has displaced the untied one.
-static void run_round(int round, void (*untied)(int), void (*urgent)(int))
+// The filler keeps the third thread busy until the urgent task has displaced the other one.
+static void run_round(int round, void (*displaced)(int), void (*urgent)(int))
 {
 #pragma omp task priority(9)
     {
         tally_add(&started);
         tally_await(&urgent_started, round);
-        tally_add(&filler_ended);
     }
     tally_await(&started, 2 * round - 1);
-#pragma omp task untied
+#pragma omp task
     {
-        untied(round);
+        displaced(round);
         tally_add(&ended);
     }
     tally_await(&started, 2 * round);
@@ -96,7 +93,7 @@ static void run_round(int round, void (*untied)(int), void (*urgent)(int))
     tally_await(&ended, 2 * round);
 }
 
-static void run(void (*untied)(int), void (*urgent)(int), int rounds)
+static void run(void (*displaced)(int), void (*urgent)(int), int rounds)
 {
 #pragma omp parallel num_threads(THREADS)
     {
@@ -106,7 +103,7 @@ static void run(void (*untied)(int), void (*urgent)(int), int rounds)
 #pragma omp barrier
 #pragma omp master
         for (int round = 1; round <= rounds; round++)
-            run_round(round, untied, urgent);
+            run_round(round, displaced, urgent);
 #pragma omp barrier
         check_marks();
         CHECK(sigaltstack(&original, NULL) == 0);
@@ -120,7 +117,7 @@ static void moving(void)
 
 static void with_errno(void)
 {
-    run(stays, offer_chance_to_move, 100);
+    run(keeps_errno, await_move, 100);
 }
 
 int main(int argc, char **argv)

@@ -198,10 +198,22 @@ static void recurse(int depth)
     frame[1] = frame[0];
 }
 
+static void recurse_from_start(void)
+{
+    recurse(0);
+}
+
+static void be_preempted(int victim)
+{
+    storm_expose(victim);
+    storm_await_urgent();
+}
+
+// The urgent task is the one on a stack of libulmt's.
 static void overflow(void)
 {
     signal(SIGSEGV, SIG_DFL); // a sanitizer has its own
-    storm_duel(recurse, NULL, 1);
+    storm_duel(be_preempted, recurse_from_start, 1);
 }
 
 static void write_nowhere(int victim)

@@ -4,14 +4,17 @@
 #include <linux/futex.h>
 #include <omp.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { URGENT = 9, FEWEST_ROUNDS = 10 };
 
 static struct tally exposed, posted, urgent_done, victims_done;
-static int round_number, victim_count, slowness;
+static int round_number, victim_count, slowness, zeros;
 static long sleeper;
+static uintptr_t sender;
 static _Atomic unsigned steps, steps_at_urgent;
 
 static struct {
@@ -57,12 +60,16 @@ void tally_add(struct tally *tally)
     storm_system_call(SYS_futex, (long)&tally->value, FUTEX_WAKE_PRIVATE, INT_MAX, 0);
 }
 
-// A victim may be preempted between an addition and its wake, so the wait has a limit.
+// A victim may be preempted between an addition and its wake, so the sender's wait has a limit.
 void tally_await(struct tally *tally, int least)
 {
     static const struct timespec limit = {.tv_nsec = 50000000};
-    for (int value; (value = tally_read(tally)) < least;)
-        storm_system_call(SYS_futex, (long)&tally->value, FUTEX_WAIT_PRIVATE, value, (long)&limit);
+    for (int value; (value = tally_read(tally)) < least;) {
+        if (storm_thread() == sender)
+            storm_system_call(SYS_futex, (long)&tally->value, FUTEX_WAIT_PRIVATE, value, (long)&limit);
+        else
+            storm_system_call(SYS_sched_yield, 0, 0, 0, 0);
+    }
 }
 
 static void nap(void)
@@ -73,6 +80,7 @@ static void nap(void)
 static void begin(void)
 {
     exposed = posted = urgent_done = victims_done = (struct tally){0};
+    sender = storm_thread();
     slowness = getenv("STORM_FEW") ? 50 : 1;
     victim_count = omp_get_num_threads() - 1;
     CHECK(victim_count >= 1 && victim_count <= STORM_MOST_VICTIMS);
@@ -221,6 +229,28 @@ void storm_ambush(void (*victim)(int), void (*wake)(void), int rounds)
         storm_await_sleeper(round_number);
         send_urgent(NULL, NULL);
         wake();
+        end_round();
+    }
+}
+
+int storm_endless_zeros(void)
+{
+    int file = memfd_create("zeros", 0);
+    CHECK(file >= 0 && ftruncate(file, 1L << 40) == 0 && (zeros = dup(file)) >= 0);
+    tally_add(&exposed);
+    return file;
+}
+
+void storm_intercept(void (*victim)(int), int rounds)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    for (begin(), round_number = 1; round_number <= scaled(rounds); round_number++) {
+        start_victims(victim);
+        while (lseek(zeros, 0, SEEK_CUR) == 0)
+            nap();
+        send_urgent(NULL, NULL);
+        CHECK(ftruncate(zeros, 0) == 0 && close(zeros) == 0);
         end_round();
     }
 }

@@ -1,7 +1,7 @@
 /* Two ways to aim urgent tasks at running ones. The primary thread sends them; each other thread runs a victim.
  *
- * The harness waits in raw system calls, which libulmt takes for the program's own code. So it binds no task, it can be
- * preempted anywhere, and it burns no time on a busy machine. */
+ * The harness waits in raw system calls, which libulmt takes for the program's own code. So it binds no task, and it
+ * can be preempted anywhere. Only the sender blocks, since a blocked thread gets no signal. */
 #ifndef STORM_H
 #define STORM_H
 
@@ -40,6 +40,10 @@ void storm_await_urgent(void);
 void storm_ambush(void (*victim)(int victim), void (*wake)(void), int rounds);
 void storm_about_to_sleep(void);
 void storm_await_sleeper(int round);
+/* The same for a call that never sleeps: the victim reads from storm_endless_zeros, which ends after the urgent task
+ * has been created. The victim closes the file. */
+void storm_intercept(void (*victim)(int victim), int rounds);
+int storm_endless_zeros(void);
 bool storm_urgent_has_run(void);
 
 /* A counter to wait on. */

@@ -111,8 +111,8 @@ static void signal_condition(void)
     pthread_cond_signal(&condition);
 }
 
-// The waiter must sit through several slices, and not wake between them.
-static void signal_after_slices(void)
+// The waiter must not wake before its time.
+static void signal_late(void)
 {
     double end = storm_seconds() + 0.02;
     while (storm_seconds() < end)
@@ -188,7 +188,7 @@ static const struct way ways[] = {
     {"rwlock", start_helper, wait_for_rwlock, release},
     {"join", start_helper, join_helper, release},
     {"condition", NULL, wait_for_condition, signal_condition},
-    {"patient", NULL, wait_for_condition, signal_after_slices},
+    {"patient", NULL, wait_for_condition, signal_late},
     {"semaphore", NULL, wait_for_semaphore, post},
     {"read", NULL, read_byte, write_byte},
     {"poll", NULL, wait_by_poll, write_byte},
@@ -238,7 +238,9 @@ int main(int argc, char **argv)
             continue;
         printf("%s\n", way->name);
         storm_duel(victim, wait_unbound, ROUNDS);
-        storm_duel(victim, wait_bound, ROUNDS);
+        // The victim needs a lock for these, and so the member that a bound waiter has taken.
+        if (way->wait != wait_for_condition)
+            storm_duel(victim, wait_bound, ROUNDS);
     }
     return 0;
 }

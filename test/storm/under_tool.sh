@@ -13,11 +13,11 @@ valgrind)
     unwanted='switching stacks|unhandled DW_OP'
     ;;
 gdb)
-    # The backtrace goes from a hook, through the program, to the base of the task's stack.
+    # The backtrace goes from a hook, through the program, to the call of the task.
     output=$(gdb -nx -batch -ex "set environment LD_PRELOAD=$TEST_LIBRARY" -ex 'set breakpoint pending on' \
         -ex 'tbreak return_hook_passed' -ex run -ex backtrace -ex continue --args "$@" 2>&1) || failed=1
     [[ $output != *'Could not trace'* && $output != *'ptrace: Operation not permitted'* ]] || exit 77
-    wanted='return_hook_stubs.*task_call.*fiber_base.*exited normally'
+    wanted='return_hook_stubs.*task_call.*exited normally'
     unwanted='received signal|corrupt stack|Backtrace stopped'
     ;;
 esac

@@ -20,27 +20,30 @@ struct trace {
 
 static int (*glibc_backtrace)(void **, int);
 
-static bool is_at_base(unw_cursor_t *cursor)
+// Where a task lies on its thread's own stack, the walk goes on from there to the thread's start.
+static bool is_start_of_task(unw_cursor_t *cursor)
 {
     char name[64];
     unw_word_t offset;
-    return unw_get_proc_name(cursor, name, sizeof name, &offset) == 0 && strcmp(name, "fiber_base") == 0;
+    return unw_get_proc_name(cursor, name, sizeof name, &offset) == 0 &&
+           (strcmp(name, "fiber_base") == 0 || strcmp(name, "preempt_call_apart") == 0);
 }
 
 __attribute__((noinline)) static void step_to_base(struct trace *trace)
 {
     unw_context_t registers;
-    unw_cursor_t cursor, last;
+    unw_cursor_t cursor;
+    bool has_met_start = false;
     CHECK(unw_getcontext(&registers) == 0 && unw_init_local(&cursor, &registers) == 0);
     int outcome;
     do {
         unw_word_t address;
         CHECK(trace->count < MOST_FRAMES && unw_get_reg(&cursor, UNW_REG_IP, &address) == 0);
         trace->frames[trace->count++] = (void *)address;
-        last = cursor;
+        has_met_start |= is_start_of_task(&cursor);
     } while ((outcome = unw_step(&cursor)) > 0);
     CHECK_EQ(outcome, 0);
-    CHECK(is_at_base(&last));
+    CHECK(has_met_start);
 }
 
 // The walks begin at different places, so only the frames from `first` on can be compared.

@@ -1,9 +1,9 @@
 // The guard of a C++ static local variable is a lock, held while the variable is constructed.
 #include "base/fork_gate.h"
 #include "base/futex.h"
+#include "interpose/libc/locks.h"
 #include "interpose/libc/real.h"
 #include "preempt/dynamic.h"
-#include "sched/core/binding.h"
 
 #include <limits.h>
 
@@ -73,11 +73,13 @@ WRAPPER int __cxa_guard_acquire(atomic_uint *guard)
         return 0;
     bool is_watched = IS_WATCHED();
     if (is_watched)
-        prepare_to_lock();
+        lock_prepare(CALLER);
     int (*real)(atomic_uint *) = runtime_function(GUARD_ACQUIRE);
     int must_construct = real ? real(guard) : acquire_without_runtime(guard);
     if (is_watched && must_construct)
         preempt_hold(HOLD_LOCK);
+    if (is_watched)
+        lock_settle();
     return must_construct;
 }
 

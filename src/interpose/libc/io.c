@@ -1,7 +1,6 @@
 // Calls that SA_RESTART does not protect: a signal would end them with EINTR, or with a short count.
-#include "interpose/libc/io.h"
-
 #include "base/system.h"
+#include "interpose/libc/slices.h"
 
 #include <aio.h>
 #include <errno.h>
@@ -14,7 +13,6 @@
 #include <sys/ioctl.h>
 #include <sys/msg.h>
 #include <sys/random.h>
-#include <sys/sem.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -51,12 +49,14 @@ static bool may_block_for_good(int file, short event)
     return !limit.tv_sec && !limit.tv_usec;
 }
 
-long file_poll(int file, short event, struct timespec length)
+// Returns as the system call does.
+static long file_poll(int file, short event, struct timespec length)
 {
     return system_call(SYS_ppoll, (long)&(struct pollfd){.fd = file, .events = event}, 1, (long)&length, 0);
 }
 
-bool file_is_stream(int file)
+// A pipe or a stream socket.
+static bool file_is_stream(int file)
 {
     struct stat status = {0};
     int type = 0;
@@ -89,7 +89,8 @@ static bool poll_understates(int file, short event)
     return event == POLLIN && !(modes.c_lflag & ICANON) && !modes.c_cc[VMIN];
 }
 
-bool file_would_wait(int file, short event)
+// Whether a call would wait, without a limit, until poll reports the event.
+static bool file_would_wait(int file, short event)
 {
     return file_poll(file, event, (struct timespec){0}) <= 0 && may_block_for_good(file, event) &&
            !poll_understates(file, event);
@@ -118,7 +119,7 @@ static ssize_t put_piece(int file, const char *data, size_t size, const int *fla
     return flags ? QUIETLY(REAL(send)(file, data, size, *flags)) : QUIETLY(REAL(write)(file, data, size));
 }
 
-// A large write blocks half way, and its reader may be a context of this thread. With `flags` it is a send.
+// A large write blocks half way, and its reader may be a member on this thread. With `flags` it is a send.
 static ssize_t put(int file, const char *data, size_t size, const int *flags)
 {
     if (size <= PIPE_BUF || !blocking_would_strand() || (flags && *flags & ~MSG_NOSIGNAL) || !file_is_stream(file) ||
@@ -332,7 +333,4 @@ WRAP_QUIETLY(int, gai_suspend, (const struct gaicb *const list[], int count, con
 WRAP_QUIETLY(int, msgsnd, (int queue, const void *data, size_t size, int flags), (queue, data, size, flags))
 WRAP_QUIETLY(ssize_t, msgrcv, (int queue, void *data, size_t size, long type, int flags),
              (queue, data, size, type, flags))
-WRAP_QUIETLY(int, semop, (int set, struct sembuf *steps, size_t count), (set, steps, count))
-WRAP_QUIETLY(int, semtimedop, (int set, struct sembuf *steps, size_t count, const struct timespec *length),
-             (set, steps, count, length))
 // clang-format on

@@ -1,11 +1,13 @@
 // A task counts as bound while it holds a lock, whoever took it on its behalf: a Fortran I/O statement holds a mutex
 // from its first call of the runtime to its last.
-#include "sched/nested/locks.h"
+#include "interpose/libc/locks.h"
+
 #include "interpose/libc/slices.h"
-#include "sched/core/binding.h"
+#include "sched/core/claim.h"
+#include "sched/nested/locks.h"
+#include "sched/spare/spare.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <threads.h>
 
@@ -16,190 +18,251 @@
 
 enum { SPINS_BETWEEN_OFFERS = 1 << 12 };
 
-_Static_assert(thrd_success == 0, "C11's calls share the code for POSIX's");
-
-static int count_if_taken(int result)
+// Only these return to the program with a lock, which may then ask for its thread. An allocator or MPI does not.
+static bool needs_claim(const struct member *member, const void *caller)
 {
-    if (result == 0 || result == EOWNERDEAD)
-        preempt_hold(HOLD_LOCK);
-    return result;
+    if (likely(!member || !member_is_shared(member)) || !member->task)
+        return false;
+    enum object_kind kind = preempt_caller_kind(caller);
+    return kind == OBJECT_PROGRAM || kind == OBJECT_PURE || kind == OBJECT_FORTRAN;
 }
 
-static int count_if_released(int result)
+void lock_prepare(const void *caller)
 {
-    if (result == 0)
-        preempt_release(HOLD_LOCK);
-    return result;
+    if (needs_claim(this_member(), caller))
+        claim(this_member(), NEEDS_LOCK);
+    strand_prepare_to_lock();
 }
 
-// Whether a lock, while it is held, tells its owner by the thread. Members of nested teams share threads.
-static bool mutex_knows_owner(const void *mutex)
+void lock_settle(void)
 {
-    int kind = __atomic_load_n(&((const pthread_mutex_t *)mutex)->__data.__kind, __ATOMIC_RELAXED);
-    return kind & (PTHREAD_MUTEX_RECURSIVE | PTHREAD_MUTEX_ERRORCHECK);
+    struct member *member = this_member();
+    if (member)
+        claim_release(member);
 }
 
-static bool rwlock_knows_owner(const void *lock)
+bool lock_may_keep(const void *caller)
 {
-    return __atomic_load_n(&((const pthread_rwlock_t *)lock)->__data.__cur_writer, __ATOMIC_RELAXED);
+    return !needs_claim(this_member(), caller) || claim_try(this_member());
 }
 
-static bool spin_knows_owner(const volatile void *lock)
+int call_as_owner(void (*function)(void), const void *first, const void *second, const void *third, const void *fourth)
 {
-    (void)lock;
-    return false;
+    struct lock_call call = {(int (*)(void *, void *, void *, void *))function,
+                             {(void *)first, (void *)second, (void *)third, (void *)fourth}};
+    struct member *member = this_member();
+    struct member *owner = member ? member->context->lock_owner : NULL;
+    if (unlikely(owner && owner != member))
+        return spare_call(owner, &call);
+    return call.function(call.arguments[0], call.arguments[1], call.arguments[2], call.arguments[3]);
 }
 
-#define KNOWS_OWNER(lock)                                                                                              \
-    _Generic(lock, pthread_rwlock_t *                                                                                  \
-             : rwlock_knows_owner, pthread_spinlock_t *                                                                \
-             : spin_knows_owner, default                                                                               \
-             : mutex_knows_owner)(lock)
-#define IS_HELD_NEARBY(lock) (unlikely(KNOWS_OWNER(lock)) && lock_is_with_other_strand((const void *)(lock)))
-#define RESULT_FOR(lock, posix, c11) _Generic(lock, mtx_t * : (c11), default : (posix))
-
-#define NOTE_IF_TAKEN(lock, result)                                                                                    \
-    __extension__({                                                                                                    \
-        int result_ = count_if_taken(result);                                                                          \
-        if (result_ == 0 && unlikely(KNOWS_OWNER(lock)))                                                               \
-            strand_note_lock((const void *)(lock));                                                                    \
-        result_;                                                                                                       \
-    })
-
-// The lock may be gone as soon as it is released.
-#define RELEASE(name, lock)                                                                                            \
-    (KNOWS_OWNER(lock) ? strand_forget_lock((const void *)(lock)) : (void)0, count_if_released(REAL(name)(lock)))
-
-// EBUSY if the real call must still be made.
-#define TRY_IN_SLICES(try_lock, clock_lock, lock, due)                                                                 \
-    __extension__({                                                                                                    \
-        int taken_ = IS_HELD_NEARBY(lock) ? EBUSY : REAL(try_lock)(lock);                                              \
-        for (struct slices slices_ = {.deadline = (due), .reason = BLOCKED_FOR_A_WHILE};                               \
-             taken_ == EBUSY && next_slice(&slices_);) {                                                               \
-            prepare_to_lock(); /* it may have come back from the slice as a guest */                                   \
-            taken_ = IS_HELD_NEARBY(lock) ? EBUSY : BRIEFLY(REAL(clock_lock)(lock, CLOCK_MONOTONIC, &slices_.end));    \
-            taken_ = taken_ == ETIMEDOUT ? EBUSY : taken_;                                                             \
-        }                                                                                                              \
-        taken_ == EINVAL ? EBUSY : taken_; /* some kinds of mutex refuse the clock */                                  \
-    })
-
-static int try_mutex(pthread_mutex_t *mutex, uint64_t deadline)
+static void count_owned(int change)
 {
-    if (unlikely(mutex_knows_owner(mutex)))
-        strand_return_to_owner(__atomic_load_n(&mutex->__data.__owner, __ATOMIC_RELAXED));
-    return TRY_IN_SLICES(pthread_mutex_trylock, pthread_mutex_clocklock, mutex, deadline);
-}
-
-static int try_reading(pthread_rwlock_t *lock, uint64_t deadline)
-{
-    return TRY_IN_SLICES(pthread_rwlock_tryrdlock, pthread_rwlock_clockrdlock, lock, deadline);
-}
-
-static int try_writing(pthread_rwlock_t *lock, uint64_t deadline)
-{
-    return TRY_IN_SLICES(pthread_rwlock_trywrlock, pthread_rwlock_clockwrlock, lock, deadline);
+    struct member *member = this_member();
+    if (member && unlikely(member_is_spare(member) || member->context->lock_owner) && member->task)
+        spare_count_lock(member, change);
 }
 
 // In glibc a C11 mutex is a POSIX one.
-static int try_c11(mtx_t *mutex, uint64_t deadline)
+enum lock_kind { MUTEX, READING, WRITING, SPINNING };
+
+static int try_lock(enum lock_kind kind, void *lock)
 {
-    return try_mutex((pthread_mutex_t *)mutex, deadline) == 0 ? thrd_success : EBUSY;
+    if (unlikely(lock_is_with_other_strand(lock)))
+        return EBUSY;
+    return kind == MUTEX     ? AS_OWNER(pthread_mutex_trylock, lock)
+           : kind == READING ? AS_OWNER(pthread_rwlock_tryrdlock, lock)
+           : kind == WRITING ? AS_OWNER(pthread_rwlock_trywrlock, lock)
+                             : REAL(pthread_spin_trylock)(lock);
 }
 
-static int try_spinning(pthread_spinlock_t *lock)
+// Without a time it waits for ever.
+static int wait_for_lock(enum lock_kind kind, void *lock, clockid_t clock, const struct timespec *time)
+{
+    if (kind == SPINNING)
+        return REAL(pthread_spin_lock)(lock);
+    if (kind == MUTEX && time) // the first form serves every kind of mutex
+        return clock == CLOCK_REALTIME ? AS_OWNER(pthread_mutex_timedlock, lock, time)
+                                       : AS_OWNER(pthread_mutex_clocklock, lock, clock, time);
+    if (kind == MUTEX)
+        return AS_OWNER(pthread_mutex_lock, lock);
+    if (kind == READING)
+        return time ? AS_OWNER(pthread_rwlock_clockrdlock, lock, clock, time) : AS_OWNER(pthread_rwlock_rdlock, lock);
+    return time ? AS_OWNER(pthread_rwlock_clockwrlock, lock, clock, time) : AS_OWNER(pthread_rwlock_wrlock, lock);
+}
+
+static int unlock(enum lock_kind kind, void *lock)
+{
+    return kind == MUTEX      ? AS_OWNER(pthread_mutex_unlock, lock)
+           : kind == SPINNING ? REAL(pthread_spin_unlock)(lock)
+                              : AS_OWNER(pthread_rwlock_unlock, lock);
+}
+
+static int spin_among_strands(void *lock)
 {
     for (unsigned spins = 1; REAL(pthread_spin_trylock)(lock) != 0; spins++) {
         cpu_relax();
-        if (spins % SPINS_BETWEEN_OFFERS)
-            continue;
-        if (!may_offer_thread())
+        if (spins % SPINS_BETWEEN_OFFERS == 0 && !may_offer_thread())
             return EBUSY;
-        blocking_offer_thread(BLOCKED_FOR_A_WHILE);
-        prepare_to_lock();
+        if (spins % SPINS_BETWEEN_OFFERS == 0)
+            blocking_offer_thread();
     }
     return 0;
 }
 
-#define TAKE(lock, attempt, real_call)                                                                                 \
-    __extension__({                                                                                                    \
-        prepare_to_lock();                                                                                             \
-        int outcome_ = (attempt);                                                                                      \
-        NOTE_IF_TAKEN(lock, outcome_ == EBUSY ? QUIETLY(real_call) : outcome_);                                        \
-    })
-
-int watched_mutex_lock(pthread_mutex_t *mutex)
+// The holder may be a member of a nested team on this very thread. EBUSY if the real wait must still be made.
+static int wait_among_strands(enum lock_kind kind, void *lock, uint64_t deadline)
 {
-    return TAKE(mutex, try_mutex(mutex, NEVER), REAL(pthread_mutex_lock)(mutex));
+    if (kind == SPINNING)
+        return spin_among_strands(lock);
+    int result = EBUSY;
+    for (struct slices slices = {.deadline = deadline}; result == EBUSY && next_slice(&slices);) {
+        if (kind == MUTEX)
+            strand_return_to_opener();
+        if (!lock_is_with_other_strand(lock))
+            result = BRIEFLY(wait_for_lock(kind, lock, CLOCK_MONOTONIC, &slices.end));
+        result = result == ETIMEDOUT ? EBUSY : result;
+    }
+    return result == EINVAL ? EBUSY : result; // some kinds of mutex refuse the clock
 }
 
-int watched_mutex_unlock(pthread_mutex_t *mutex)
+static int count_if_taken(enum lock_kind kind, void *lock, int result)
 {
-    return RELEASE(pthread_mutex_unlock, mutex);
+    if (result == 0 || result == EOWNERDEAD) {
+        preempt_hold(HOLD_LOCK);
+        count_owned(1);
+        if (kind == MUTEX || kind == WRITING)
+            strand_note_lock(lock);
+    }
+    lock_settle();
+    return result;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): `type` is one
-#define OR_TIME_OUT(call) (IS_HELD_NEARBY(lock) ? RESULT_FOR(lock, ETIMEDOUT, thrd_timedout) : (call))
-#define OR_REFUSE(call) (IS_HELD_NEARBY(lock) ? RESULT_FOR(lock, EBUSY, thrd_busy) : (call))
-#define WRAP_LOCK(name, type, attempt) WRAP(int, name, (type * lock), (lock), TAKE(lock, attempt, REAL(name)(lock)))
-#define WRAP_TIMED_LOCK(name, type, attempt)                                                                           \
-    WRAP(int, name, (type * lock, const struct timespec *time), (lock, time),                                          \
-         TAKE(lock, attempt(lock, deadline_at(CLOCK_REALTIME, time)), OR_TIME_OUT(REAL(name)(lock, time))))
-#define WRAP_CLOCK_LOCK(name, type, attempt)                                                                           \
-    WRAP(int, name, (type * lock, clockid_t clock, const struct timespec *time), (lock, clock, time),                  \
-         TAKE(lock, attempt(lock, deadline_at(clock, time)), OR_TIME_OUT(REAL(name)(lock, clock, time))))
-#define WRAP_TRY_LOCK(name, type)                                                                                      \
-    WRAP(int, name, (type * lock), (lock), (prepare_to_lock(), NOTE_IF_TAKEN(lock, OR_REFUSE(REAL(name)(lock)))))
-#define WRAP_UNLOCK(name, type) WRAP(int, name, (type * lock), (lock), RELEASE(name, lock))
-// NOLINTEND(bugprone-macro-parentheses)
-
-// clang-format off
-WRAP(int, pthread_mutex_lock, (pthread_mutex_t *lock), (lock), watched_mutex_lock(lock))
-WRAP_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_t, try_mutex)
-WRAP_CLOCK_LOCK(pthread_mutex_clocklock, pthread_mutex_t, try_mutex)
-WRAP_TRY_LOCK(pthread_mutex_trylock, pthread_mutex_t)
-WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t)
-
-WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, try_reading(lock, NEVER))
-WRAP_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_t, try_reading)
-WRAP_CLOCK_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_t, try_reading)
-WRAP_TRY_LOCK(pthread_rwlock_tryrdlock, pthread_rwlock_t)
-WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, try_writing(lock, NEVER))
-WRAP_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_t, try_writing)
-WRAP_CLOCK_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_t, try_writing)
-WRAP_TRY_LOCK(pthread_rwlock_trywrlock, pthread_rwlock_t)
-WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t)
-
-WRAP_LOCK(pthread_spin_lock, pthread_spinlock_t, try_spinning(lock))
-WRAP_TRY_LOCK(pthread_spin_trylock, pthread_spinlock_t)
-WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t)
-
-WRAP_LOCK(mtx_lock, mtx_t, try_c11(lock, NEVER))
-WRAP_TIMED_LOCK(mtx_timedlock, mtx_t, try_c11)
-WRAP_TRY_LOCK(mtx_trylock, mtx_t)
-WRAP_UNLOCK(mtx_unlock, mtx_t)
-// clang-format on
-
-// A stream's lock belongs to the thread, and stdio takes it unseen. So no other context may run here even for a slice.
-static int count_stream_if_taken(FILE *stream, int result)
+ALWAYS_INLINE int take(enum lock_kind kind, void *lock, clockid_t clock, const struct timespec *time,
+                       const void *caller)
 {
-    if (count_if_taken(result) == 0) {
-        preempt_hold(HOLD_SECTION);
-        strand_note_lock(stream);
+    for (;;) {
+        lock_prepare(caller);
+        int result = try_lock(kind, lock);
+        if (likely(result != EBUSY))
+            return count_if_taken(kind, lock, result);
+        lock_settle(); // its holder may be waiting for a task that needs the member's number
+        result = blocking_would_strand() ? wait_among_strands(kind, lock, deadline_at(clock, time)) : EBUSY;
+        if (result == EBUSY && time && lock_is_with_other_strand(lock))
+            result = ETIMEDOUT;
+        else if (result == EBUSY)
+            result = QUIETLY(wait_for_lock(kind, lock, clock, time));
+        if (result != 0 || lock_may_keep(caller))
+            return count_if_taken(kind, lock, result);
+        unlock(kind, lock);
+    }
+}
+
+ALWAYS_INLINE int take_if_free(enum lock_kind kind, void *lock, const void *caller)
+{
+    lock_prepare(caller);
+    return count_if_taken(kind, lock, try_lock(kind, lock));
+}
+
+ALWAYS_INLINE int release(enum lock_kind kind, void *lock)
+{
+    int result = unlock(kind, lock);
+    if (result == 0) {
+        strand_forget_lock(lock);
+        count_owned(-1);
+        preempt_release(HOLD_LOCK);
     }
     return result;
 }
 
+int watched_mutex_lock(pthread_mutex_t *mutex, const void *caller)
+{
+    return take(MUTEX, mutex, CLOCK_REALTIME, NULL, caller);
+}
+
+int watched_mutex_unlock(pthread_mutex_t *mutex)
+{
+    return release(MUTEX, mutex);
+}
+
+static int in_c11_terms(int result)
+{
+    return result == 0 ? thrd_success : result == EBUSY ? thrd_busy : result == ETIMEDOUT ? thrd_timedout : thrd_error;
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `type` is one
+#define WRAP_LOCK(name, type, kind, terms)                                                                             \
+    WRAP(int, name, (type * lock), (lock), terms(take(kind, (void *)lock, CLOCK_REALTIME, NULL, CALLER)))
+#define WRAP_TIMED_LOCK(name, type, kind, terms)                                                                       \
+    WRAP(int, name, (type * lock, const struct timespec *time), (lock, time),                                          \
+         terms(take(kind, lock, CLOCK_REALTIME, time, CALLER)))
+#define WRAP_CLOCK_LOCK(name, type, kind)                                                                              \
+    WRAP(int, name, (type * lock, clockid_t clock, const struct timespec *time), (lock, clock, time),                  \
+         take(kind, lock, clock, time, CALLER))
+#define WRAP_TRY_LOCK(name, type, kind, terms)                                                                         \
+    WRAP(int, name, (type * lock), (lock), terms(take_if_free(kind, (void *)lock, CALLER)))
+#define WRAP_UNLOCK(name, type, kind, terms) WRAP(int, name, (type * lock), (lock), terms(release(kind, (void *)lock)))
+// NOLINTEND(bugprone-macro-parentheses)
+
+// clang-format off
+WRAP_LOCK(pthread_mutex_lock, pthread_mutex_t, MUTEX, )
+WRAP_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_t, MUTEX, )
+WRAP_CLOCK_LOCK(pthread_mutex_clocklock, pthread_mutex_t, MUTEX)
+WRAP_TRY_LOCK(pthread_mutex_trylock, pthread_mutex_t, MUTEX, )
+WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t, MUTEX, )
+
+WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, READING, )
+WRAP_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_t, READING, )
+WRAP_CLOCK_LOCK(pthread_rwlock_clockrdlock, pthread_rwlock_t, READING)
+WRAP_TRY_LOCK(pthread_rwlock_tryrdlock, pthread_rwlock_t, READING, )
+WRAP_LOCK(pthread_rwlock_wrlock, pthread_rwlock_t, WRITING, )
+WRAP_TIMED_LOCK(pthread_rwlock_timedwrlock, pthread_rwlock_t, WRITING, )
+WRAP_CLOCK_LOCK(pthread_rwlock_clockwrlock, pthread_rwlock_t, WRITING)
+WRAP_TRY_LOCK(pthread_rwlock_trywrlock, pthread_rwlock_t, WRITING, )
+WRAP_UNLOCK(pthread_rwlock_unlock, pthread_rwlock_t, WRITING, )
+
+WRAP_LOCK(pthread_spin_lock, pthread_spinlock_t, SPINNING, )
+WRAP_TRY_LOCK(pthread_spin_trylock, pthread_spinlock_t, SPINNING, )
+WRAP_UNLOCK(pthread_spin_unlock, pthread_spinlock_t, SPINNING, )
+
+WRAP_LOCK(mtx_lock, mtx_t, MUTEX, in_c11_terms)
+WRAP_TIMED_LOCK(mtx_timedlock, mtx_t, MUTEX, in_c11_terms)
+WRAP_TRY_LOCK(mtx_trylock, mtx_t, MUTEX, in_c11_terms)
+WRAP_UNLOCK(mtx_unlock, mtx_t, MUTEX, in_c11_terms)
+// clang-format on
+
+// A stream's lock belongs to the thread, and stdio takes it again unseen. So its holder must never have to leave a
+// spare, and no other member of a nested team may run here even for a slice.
+static void prepare_for_stream(const void *caller)
+{
+    struct member *member = this_member();
+    if (needs_claim(member, caller) && member_is_spare(member) && (preempt_possible_questions() & ASKS_FOR_THREAD))
+        claim(member, NEEDS_THREAD);
+    lock_prepare(caller);
+}
+
+static int count_stream_if_taken(FILE *stream, int result)
+{
+    if (result == 0) {
+        preempt_hold(HOLD_LOCK + HOLD_SECTION);
+        strand_note_lock(stream);
+    }
+    lock_settle();
+    return result;
+}
+
 WRAP(int, ftrylockfile, (FILE * stream), (stream),
-     (prepare_to_lock(),
+     (prepare_for_stream(CALLER),
       count_stream_if_taken(stream, lock_is_with_other_strand(stream) ? EBUSY : REAL(ftrylockfile)(stream))))
 
 WRAPPER void flockfile(FILE *stream)
 {
     bool is_watched = IS_WATCHED();
     if (is_watched)
-        prepare_to_lock();
+        prepare_for_stream(CALLER);
     while (is_watched && lock_is_with_other_strand(stream) && may_offer_thread())
-        blocking_offer_thread(BLOCKED_FOR_A_WHILE);
+        blocking_offer_thread();
     REAL(flockfile)(stream);
     if (is_watched)
         count_stream_if_taken(stream, 0);

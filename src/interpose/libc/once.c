@@ -1,8 +1,8 @@
 // A callback of pthread_once that waits in the runtime leaves its thread to others, and these may call pthread_once
 // too.
 #include "base/futex.h"
+#include "interpose/libc/locks.h"
 #include "interpose/libc/slices.h"
-#include "sched/core/binding.h"
 
 #include <pthread.h>
 #include <threads.h>
@@ -29,30 +29,33 @@ static void wait_while_running(atomic_uint *state)
     if (!(load_relaxed(state) & ONCE_IS_RUNNING) || !blocking_would_strand())
         return;
     unsigned running = state_while_running();
-    struct slices slices = {.deadline = NEVER, .reason = BLOCKED_FOR_A_WHILE};
+    struct slices slices = {.deadline = NEVER};
     while (load_relaxed(state) == running && next_slice(&slices))
         futex_wait(state, running, deadline_after(&slices.length));
 }
 
-// libc's frames keep interrupts out of the callback. But a guest would leave it on becoming bound, and its host could
-// then wait for it unseen.
-static void prepare_for_once(void *once)
+// While its callback runs it is a lock. libc's frames keep interrupts out, so it needs no hold. In glibc C11's flag is
+// POSIX's.
+static int run_once(void *once, void (*callback)(void), const void *caller)
 {
-    atomic_uint *state = once;
-    if (likely(load_relaxed(state) & ONCE_IS_DONE))
-        return;
-    wait_while_running(state);
-    prepare_to_lock();
+    if (likely(load_acquire((atomic_uint *)once) & ONCE_IS_DONE))
+        return 0;
+    wait_while_running(once);
+    lock_prepare(caller);
+    int result = REAL(pthread_once)(once, callback);
+    lock_settle();
+    return result;
 }
 
 // clang-format off
 WRAP(int, pthread_once, (pthread_once_t *once, void (*callback)(void)), (once, callback),
-     (prepare_for_once(once), REAL(pthread_once)(once, callback)))
+     run_once(once, callback, CALLER))
 // clang-format on
 
-EXPORTED void call_once(once_flag *once, void (*callback)(void))
+WRAPPER void call_once(once_flag *once, void (*callback)(void))
 {
     if (IS_WATCHED())
-        prepare_for_once(once);
-    REAL(call_once)(once, callback);
+        run_once(once, callback, CALLER);
+    else
+        REAL(call_once)(once, callback);
 }

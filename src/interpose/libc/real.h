@@ -11,6 +11,8 @@
 #define WRAPPER EXPORTED NEVER_INLINE
 
 void *libc_find(_Atomic(void *) *slot, const char *name);
+// For starts.S.
+void *libc_before_start(_Atomic(void *) *slot, const char *name);
 // Keeps errno.
 void begin_blocking_call(bool is_brief);
 
@@ -45,13 +47,13 @@ ALWAYS_INLINE bool is_library_code(const char *address)
     })
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
-// Defines a wrapper that evaluates `watched` for a watched call.
-#define WRAP(type, name, parameters, arguments, watched)                                                               \
+// Defines a wrapper that evaluates the last argument for a watched call.
+#define WRAP(type, name, parameters, arguments, ...)                                                                   \
     WRAPPER type name parameters                                                                                       \
     {                                                                                                                  \
         if (!IS_WATCHED())                                                                                             \
             return REAL(name) arguments;                                                                               \
-        return watched;                                                                                                \
+        return __VA_ARGS__;                                                                                            \
     }
 
 #define WRAP_QUIETLY(type, name, parameters, arguments)                                                                \

@@ -1,5 +1,6 @@
-// Sleeps, and waits for descriptors. A sleep suspends its task where that is allowed, and frees the thread.
+// Sleeps, and waits for descriptors. A sleep suspends an untied task where that is allowed, and frees the thread.
 #include "interpose/libc/slices.h"
+#include "sched/task/polling.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -16,16 +17,17 @@ int __ppoll_chk(struct pollfd *files, nfds_t count, const struct timespec *lengt
 // Returns 0 or an error number.
 static int sleep_until(uint64_t deadline)
 {
-    if (!preempt_is_in_unannounced_child() && blocking_suspend_until(deadline))
-        return 0;
-    for (struct slices slices = {.deadline = deadline, .reason = BLOCKED_FOR_A_WHILE}; next_slice(&slices);) {
+    enum sleep_outcome outcome = task_sleep_until(deadline);
+    if (outcome != SLEEP_MUST_BLOCK)
+        return outcome == SLEEP_IS_OVER ? 0 : EINTR;
+    for (struct slices slices = {.deadline = deadline}; next_slice(&slices);) {
         int error = BRIEFLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &slices.end, NULL));
         if (error)
             return error;
     }
     // Even a short sleep lets others run: a loop of them may be waiting for one.
     if (may_offer_thread())
-        blocking_offer_thread(BLOCKED_FOR_A_WHILE);
+        blocking_offer_thread();
     struct timespec end = clock_timespec(deadline);
     return QUIETLY(REAL(clock_nanosleep)(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL));
 }

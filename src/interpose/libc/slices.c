@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <signal.h>
 
-// Most waits for a lock end sooner than a turn of another context would.
+// Most waits for a lock end sooner than a turn of another member would.
 #define FIRST_SLICE (200 * MICROSECOND)
 
 void begin_blocking_call(bool is_brief)
@@ -30,7 +30,7 @@ bool next_slice(struct slices *slices)
         return false;
     if (slices->has_begun) {
         int error = libc_errno();
-        blocking_offer_thread(slices->reason);
+        blocking_offer_thread();
         libc_fail(error);
     } else if (!may_offer_thread()) {
         return false;

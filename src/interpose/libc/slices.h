@@ -1,5 +1,5 @@
-// A thread that blocks must not strand the contexts that are suspended on it: the way out may lead through one of them.
-// So while there are any, a wait is cut into slices, and they get the thread in between:
+// A thread that blocks must not strand the members of nested teams that share it: the way out may lead through one of
+// them. So while there are any, a wait is cut into slices, and they get the thread in between:
 //
 //     for (struct slices slices = {.deadline = deadline}; next_slice(&slices);)
 //         if (the wait succeeds within slices.length)
@@ -13,12 +13,11 @@
 
 struct slices {
     uint64_t deadline;
-    enum blocked_for reason;
     bool has_begun;
     struct timespec length, end; // of this slice; its end is on CLOCK_MONOTONIC
 };
 
-// Whether there are such contexts, and the caller's frames allow them to run.
+// Whether there are such members, and the caller's frames allow them to run.
 bool may_offer_thread(void);
 // Keeps errno.
 bool next_slice(struct slices *slices);
@@ -33,7 +32,3 @@ bool timespec_is_valid(const struct timespec *time);
 
 // For slices of a call that SA_RESTART would have restarted: whether the program may be counting on EINTR.
 bool program_wants_interruptions(void);
-
-// As pthread_mutex_lock and pthread_mutex_unlock from the program.
-int watched_mutex_lock(pthread_mutex_t *mutex);
-int watched_mutex_unlock(pthread_mutex_t *mutex);

@@ -4,6 +4,8 @@
 #include "interpose/libc/real.h"
 #include "preempt/dynamic.h"
 #include "sched/core/binding.h"
+#include "sched/core/claim.h"
+#include "sched/spare/spare.h"
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -11,7 +13,10 @@
 #include <locale.h>
 #include <netdb.h>
 #include <pthread.h>
+#include <sched.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -20,7 +25,8 @@ static void note_query(const void *caller, bool is_for_key)
     enum object_kind kind = preempt_caller_kind(caller);
     if (kind == OBJECT_PROGRAM)
         bind_running_task(REFUSAL_THREAD_QUERY);
-    else if (kind == OBJECT_FORTRAN && is_for_key) // random_number has a generator for each thread
+    // random_number has a generator for each thread, and libstdc++ has allocators with a pool for each.
+    else if ((kind == OBJECT_FORTRAN || kind == OBJECT_CXX) && is_for_key)
         bind_running_task(REFUSAL_TLS);
 }
 
@@ -39,12 +45,34 @@ WRAPPER void __pthread_register_cancel(__pthread_unwind_buf_t *buffer)
     REAL(__pthread_register_cancel)(buffer);
 }
 
-// Trust is no reason to skip this: compilers keep the address, whatever the program means to do.
+WRAPPER int clock_gettime(clockid_t clock, struct timespec *time)
+{
+    if (unlikely(clock == CLOCK_THREAD_CPUTIME_ID) && IS_WATCHED())
+        note_query(CALLER, false);
+    return REAL(clock_gettime)(clock, time);
+}
+
+WRAPPER int getrusage(__rusage_who_t who, struct rusage *usage)
+{
+    if (who == RUSAGE_THREAD && IS_WATCHED())
+        note_query(CALLER, false);
+    return REAL(getrusage)(who, usage);
+}
+
+// The message goes with the context, since another task may have come between the failed call and this one.
+WRAPPER char *dlerror(void)
+{
+    char *error = REAL(dlerror)();
+    const struct member *member = this_member();
+    return member && IS_WATCHED() ? context_loader_error(member->context, error) : error;
+}
+
 WRAPPER int *__errno_location(void)
 {
-    if (IS_WATCHED() && !object_is_systems(preempt_caller_kind(CALLER)))
-        pin_running_context();
-    return REAL(__errno_location)();
+    int *address = REAL(__errno_location)();
+    if (IS_WATCHED())
+        note_errno_address(address, CALLER);
+    return address;
 }
 
 void *__tls_get_addr(void *variable);
@@ -60,9 +88,9 @@ NEVER_INLINE __attribute__((force_align_arg_pointer)) static void *watched_tls_a
 
 WRAPPER void *__tls_get_addr(void *variable)
 {
-    // Whatever runs on the thread's own stack is bound already, and loops there should lose no time.
-    const struct fiber *fiber = THREAD_LOCAL_READ(running_fiber);
-    if (fiber && fiber->stack.low && IS_WATCHED())
+    // Loops in a task that is bound already should lose no time. A member on a micro-thread may have to move.
+    const struct member *member = this_member();
+    if (member && member->task && (!task_has_thread(member) || member->team->is_micro) && IS_WATCHED())
         return watched_tls_address(variable, CALLER);
     return REAL(__tls_get_addr)(variable);
 }
@@ -77,10 +105,18 @@ WRAPPER int dlclose(void *handle)
     return result;
 }
 
+__attribute__((used)) void *libc_before_start(_Atomic(void *) *slot, const char *name)
+{
+    spare_shed_lightness();
+    void *function = load_relaxed(slot);
+    return function ? function : libc_find(slot, name);
+}
+
 // A fork handler would come too late for the first OpenMP call: a fork that has begun ignores the handlers that this
 // call registers.
 WRAPPER pid_t fork(void)
 {
+    spare_shed_lightness();
     fork_gate_close();
     pid_t child = REAL(fork)();
     (child ? fork_gate_open_in_parent : fork_gate_open_in_child)();

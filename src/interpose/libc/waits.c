@@ -1,18 +1,22 @@
-// Waits for other threads: conditions, semaphores, joins, barriers and futexes.
+// Waits for other threads: conditions, joins, barriers and futexes.
 #include "base/system.h"
+#include "interpose/libc/locks.h"
 #include "interpose/libc/slices.h"
 #include "sched/core/binding.h"
+#include "sched/core/claim.h"
+#include "sched/spare/spare.h"
 
 #include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
 #include <threads.h>
 #include <unistd.h>
 
-enum { CONDITION_IS_SHARED = 1, CONDITION_IS_MONOTONIC = 2 }; // glibc's flags in __wrefs
+// Another process's signal is not counted, so a wait in slices ends this often, as POSIX allows.
+#define LONGEST_WAIT_IN_SLICES SECOND
+
 enum { SIGNAL_COUNTERS = 61, STILL_WAITING = -1 };
 
 // Between two slices a waiter is not on its condition, and would miss a signal. So signals are also counted here.
@@ -31,60 +35,89 @@ static void count_signal(const void *condition)
         counter_of(condition)->signals++;
 }
 
-static unsigned flags_of(const pthread_cond_t *condition)
-{
-    return __atomic_load_n(&condition->__data.__wrefs, __ATOMIC_RELAXED);
-}
+struct condition_wait {
+    pthread_cond_t *condition;
+    pthread_mutex_t *mutex;
+    clockid_t clock;
+    const struct timespec *time; // null for none
+    bool has_own_clock;          // the condition's, which `clock` only guesses
+    const void *caller;
+};
 
-static int wait_one_slice(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+static int wait_one_slice(const struct condition_wait *wait, uint64_t deadline)
 {
     struct timespec end = clock_timespec(earlier_of(clock_now() + BLOCKING_SLICE_MS * MILLISECOND, deadline));
-    int result = BRIEFLY(REAL(pthread_cond_clockwait)(condition, mutex, CLOCK_MONOTONIC, &end));
+    int result = BRIEFLY(AS_OWNER(pthread_cond_clockwait, wait->condition, wait->mutex, CLOCK_MONOTONIC, &end));
     if (result != ETIMEDOUT || !time_until(deadline))
         return result;
     if (blocking_would_strand()) {
-        watched_mutex_unlock(mutex);
-        blocking_offer_thread(BLOCKED_FOR_NEWS);
-        result = watched_mutex_lock(mutex);
+        watched_mutex_unlock(wait->mutex);
+        blocking_offer_thread();
+        result = watched_mutex_lock(wait->mutex, wait->caller);
     }
     return result && result != ETIMEDOUT ? result : STILL_WAITING;
 }
 
 // The slices go on to the end: a signal that is sent without the mutex could slip in before a last, unlimited wait.
-static int wait_in_slices(pthread_cond_t *condition, pthread_mutex_t *mutex, uint64_t deadline)
+static int wait_in_slices(const struct condition_wait *wait, uint64_t deadline)
 {
-    struct signal_counter *counter = counter_of(condition);
-    bool counts_all = !(flags_of(condition) & CONDITION_IS_SHARED);
+    struct signal_counter *counter = counter_of(wait->condition);
+    uint64_t give_up = clock_now() + LONGEST_WAIT_IN_SLICES;
     counter->waiters++;
     unsigned signals = counter->signals;
     int result;
     do
-        result = wait_one_slice(condition, mutex, deadline);
-    while (result == STILL_WAITING && counts_all && counter->signals == signals);
+        result = wait_one_slice(wait, deadline);
+    while (result == STILL_WAITING && counter->signals == signals && time_until(give_up));
     counter->waiters--;
     return result == STILL_WAITING ? 0 : result;
 }
 
-static int wait_for_condition(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
-                              const struct timespec *time)
+static int wait_whole(const struct condition_wait *wait)
 {
-    uint64_t deadline = may_offer_thread() ? deadline_at(clock, time) : 0;
-    if (deadline)
-        return wait_in_slices(condition, mutex, deadline);
-    if (time)
-        return QUIETLY(REAL(pthread_cond_clockwait)(condition, mutex, clock, time));
-    return QUIETLY(REAL(pthread_cond_wait)(condition, mutex));
+    if (!wait->time)
+        return QUIETLY(AS_OWNER(pthread_cond_wait, wait->condition, wait->mutex));
+    if (wait->has_own_clock)
+        return QUIETLY(AS_OWNER(pthread_cond_timedwait, wait->condition, wait->mutex, wait->time));
+    return QUIETLY(AS_OWNER(pthread_cond_clockwait, wait->condition, wait->mutex, wait->clock, wait->time));
 }
 
-static clockid_t clock_of(const pthread_cond_t *condition)
+// The waiter lets go of its mutex, and so of the member's number: whoever is to signal may need that for the same
+// mutex.
+static int wait_for_condition(const struct condition_wait *wait)
 {
-    return flags_of(condition) & CONDITION_IS_MONOTONIC ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+    uint64_t deadline = may_offer_thread() ? deadline_at(wait->clock, wait->time) : 0;
+    if (deadline)
+        return wait_in_slices(wait, deadline);
+    struct member *member = this_member();
+    if (!member || !member_is_shared(member) || member->context->bound_tasks ||
+        (preempt_holds_now() & HOLD_ANY) != HOLD_LOCK)
+        return wait_whole(wait);
+    claim_abandon(member);
+    int result = wait_whole(wait);
+    preempt_hold(-HOLD_LOCK);
+    bool may_keep = (result != 0 && result != ETIMEDOUT) || lock_may_keep(wait->caller);
+    preempt_hold(HOLD_LOCK);
+    lock_settle();
+    if (may_keep)
+        return result;
+    watched_mutex_unlock(wait->mutex);
+    int again = watched_mutex_lock(wait->mutex, wait->caller);
+    return again ? again : result;
+}
+
+// No call tells a condition's clock. The two differ by decades, so the time itself does.
+static clockid_t likely_clock(const struct timespec *time)
+{
+    enum { DECADE = 10 * 365 * 24 * 3600 };
+    return time && (uint64_t)time->tv_sec < clock_now() / SECOND + DECADE ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
 // In glibc C11's types are POSIX's.
-static int wait_for_c11_condition(cnd_t *condition, mtx_t *mutex, const struct timespec *time)
+static int wait_for_c11_condition(cnd_t *condition, mtx_t *mutex, const struct timespec *time, const void *caller)
 {
-    int result = wait_for_condition((pthread_cond_t *)condition, (pthread_mutex_t *)mutex, CLOCK_REALTIME, time);
+    int result = wait_for_condition(&(struct condition_wait){(pthread_cond_t *)condition, (pthread_mutex_t *)mutex,
+                                                             CLOCK_REALTIME, time, .caller = caller});
     return result == 0 ? thrd_success : result == ETIMEDOUT ? thrd_timedout : thrd_error;
 }
 
@@ -94,20 +127,6 @@ static int wait_for_c11_condition(cnd_t *condition, mtx_t *mutex, const struct t
         count_signal(condition);                                                                                       \
         return REAL(name)(condition);                                                                                  \
     }
-
-static int wait_for_semaphore(sem_t *semaphore, clockid_t clock, const struct timespec *time)
-{
-    int old_error = libc_errno();
-    for (struct slices slices = {.deadline = deadline_at(clock, time)}; next_slice(&slices);) {
-        if (BRIEFLY(REAL(sem_clockwait)(semaphore, CLOCK_MONOTONIC, &slices.end)) == 0)
-            return libc_fail(old_error), 0;
-        int error = libc_errno();
-        if (error != ETIMEDOUT && (error != EINTR || time || program_wants_interruptions()))
-            return libc_fail(error);
-        libc_fail(old_error);
-    }
-    return time ? QUIETLY(REAL(sem_clockwait)(semaphore, clock, time)) : QUIETLY(REAL(sem_wait)(semaphore));
-}
 
 static int join(pthread_t thread, void **value)
 {
@@ -123,31 +142,27 @@ static int join(pthread_t thread, void **value)
 static void offer_once(void)
 {
     if (may_offer_thread())
-        blocking_offer_thread(BLOCKED_FOR_NEWS);
+        blocking_offer_thread();
 }
 
 // clang-format off
 WRAP(int, pthread_cond_wait, (pthread_cond_t *condition, pthread_mutex_t *mutex), (condition, mutex),
-     wait_for_condition(condition, mutex, CLOCK_MONOTONIC, NULL))
+     wait_for_condition(&(struct condition_wait){condition, mutex, .caller = CALLER}))
 WRAP(int, pthread_cond_timedwait, (pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *time),
-     (condition, mutex, time), wait_for_condition(condition, mutex, clock_of(condition), time))
+     (condition, mutex, time),
+     wait_for_condition(&(struct condition_wait){condition, mutex, likely_clock(time), time, true, CALLER}))
 WRAP(int, pthread_cond_clockwait,
      (pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *time),
-     (condition, mutex, clock, time), wait_for_condition(condition, mutex, clock, time))
+     (condition, mutex, clock, time),
+     wait_for_condition(&(struct condition_wait){condition, mutex, clock, time, .caller = CALLER}))
 WRAP(int, cnd_wait, (cnd_t *condition, mtx_t *mutex), (condition, mutex),
-     wait_for_c11_condition(condition, mutex, NULL))
+     wait_for_c11_condition(condition, mutex, NULL, CALLER))
 WRAP(int, cnd_timedwait, (cnd_t *condition, mtx_t *mutex, const struct timespec *time), (condition, mutex, time),
-     wait_for_c11_condition(condition, mutex, time))
+     wait_for_c11_condition(condition, mutex, time, CALLER))
 WRAP_SIGNAL(pthread_cond_signal, (pthread_cond_t *condition))
 WRAP_SIGNAL(pthread_cond_broadcast, (pthread_cond_t *condition))
 WRAP_SIGNAL(cnd_signal, (cnd_t *condition))
 WRAP_SIGNAL(cnd_broadcast, (cnd_t *condition))
-
-WRAP(int, sem_wait, (sem_t *semaphore), (semaphore), wait_for_semaphore(semaphore, CLOCK_MONOTONIC, NULL))
-WRAP(int, sem_timedwait, (sem_t *semaphore, const struct timespec *time), (semaphore, time),
-     wait_for_semaphore(semaphore, CLOCK_REALTIME, time))
-WRAP(int, sem_clockwait, (sem_t *semaphore, clockid_t clock, const struct timespec *time), (semaphore, clock, time),
-     wait_for_semaphore(semaphore, clock, time))
 
 WRAP(int, pthread_join, (pthread_t thread, void **value), (thread, value), join(thread, value))
 WRAP(int, pthread_barrier_wait, (pthread_barrier_t *barrier), (barrier),
@@ -162,7 +177,7 @@ static long wait_one_futex_slice(const long *arguments, long bits, uint64_t dead
     long operation = FUTEX_WAIT_BITSET | (arguments[1] & FUTEX_PRIVATE_FLAG);
     long outcome = BRIEFLY(system_call6(SYS_futex, arguments[0], operation, arguments[2], (long)&until, 0, bits));
     if (outcome == -ETIMEDOUT)
-        blocking_offer_thread(BLOCKED_FOR_NEWS);
+        blocking_offer_thread();
     return outcome;
 }
 
@@ -203,9 +218,12 @@ WRAPPER long syscall(long number, ...)
     for (size_t i = 0; i < COUNT_OF(a); i++)
         a[i] = va_arg(list, long);
     va_end(list);
-    if (!IS_WATCHED() || makes_or_ends_thread(number))
+    bool is_watched = IS_WATCHED();
+    if (is_watched && makes_or_ends_thread(number))
+        spare_shed_lightness();
+    if (!is_watched || makes_or_ends_thread(number))
         return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    if (number == SYS_gettid && preempt_caller_is_program(CALLER))
+    if ((number == SYS_gettid || number == SYS_getcpu) && preempt_caller_is_program(CALLER))
         bind_running_task(REFUSAL_THREAD_QUERY);
     if (number == SYS_futex && wait_for_futex(a, &result))
         return result;

@@ -32,12 +32,12 @@ static void outwait_walks(void)
     }
 }
 
-bool task_descends_from(const struct task *task, const struct task *ancestor)
+bool task_descends_from(const struct task *task, const struct task *ancestor, uint32_t ancestor_depth)
 {
-    if (unlikely(task_is_deep(task)) && !task_is_deep(ancestor))
+    if (unlikely(task_is_deep(task)) && ancestor_depth <= SHALLOW)
         task = ancestry_landmark(task);
     struct spinlock *walk = ancestry_walk_begin(task);
-    while (task != ancestor && task->depth && task->depth >= ancestor->depth)
+    while (task != ancestor && task->depth && task->depth >= ancestor_depth)
         task = task_parent(task);
     ancestry_walk_end(walk);
     return task == ancestor;

@@ -38,8 +38,8 @@ static inline struct task *task_parent(const struct task *task)
     return __atomic_load_n(&task->parent, __ATOMIC_SEQ_CST);
 }
 
-// Or is the same task. Both are incomplete, and whoever asks keeps them so meanwhile.
-bool task_descends_from(const struct task *task, const struct task *ancestor);
+// Or is the same task. It is incomplete, and whoever asks keeps it so meanwhile. The ancestor is only compared.
+bool task_descends_from(const struct task *task, const struct task *ancestor, uint32_t ancestor_depth);
 
 // For a task that has just become complete: may give it a further ancestor for a parent. If so, returns the old parent,
 // whose reference the caller must drop.

@@ -5,8 +5,6 @@
 #include "sched/core/ancestry.h"
 #include "sched/core/kin.h"
 
-enum { DEEPEST_MIGRATION = 256 };
-
 enum refusal task_refusal_from_start(const struct task *task)
 {
     if (options.tied == TIED_STRICT && !(task_flags(task) & TASK_UNTIED))
@@ -15,14 +13,24 @@ enum refusal task_refusal_from_start(const struct task *task)
 }
 
 // Tasks that never stop are never asked, which keeps this off the fast path.
-void examine_running_tasks(struct member *member)
+static void examine_from(struct member *member, struct task *task)
 {
-    for (struct task *task = member->task; task && !(task_flags(task) & TASK_EXAMINED); task = task->below) {
+    for (; task && !(task_flags(task) & TASK_EXAMINED); task = task->below) {
         task_add_flags(task, TASK_EXAMINED);
         enum refusal reason = task_flags(task) & TASK_BOUND ? NO_REFUSAL : task_refusal_from_start(task);
         if (reason != NO_REFUSAL)
             context_mark_bound(member->context, task, reason);
     }
+}
+
+void examine_running_tasks(struct member *member)
+{
+    examine_from(member, member->task);
+}
+
+void examine_tasks_below(struct member *member)
+{
+    examine_from(member, member->task->below);
 }
 
 struct task *topmost_bound_task(struct member *member)
@@ -72,48 +80,27 @@ static struct task *innermost_sharing_task(struct member *member)
     return bound ? innermost : NULL;
 }
 
-static bool all_are_untied(const struct task *task)
+struct task *anchoring_task(struct member *member, bool is_at_safe_point)
 {
-    for (unsigned depth = 0; task; task = task->below, depth++)
-        if (!(task_flags(task) & TASK_UNTIED) || depth == DEEPEST_MIGRATION)
-            return false;
-    return true;
+    examine_running_tasks(member);
+    struct task *bound = innermost_sharing_task(member), *top = member->task;
+    if (bound != top && ((preempt_holds_now() & HOLD_ANY) || (!is_at_safe_point && !frames_allow_switch(member))))
+        return top;
+    return bound;
 }
 
-static void join_chain(struct member *member, struct context *context)
-{
-    struct context **place = &member->anchor;
-    while (*place && !context->allows_nothing &&
-           ((*place)->allows_nothing || (*place)->anchor_task->depth > context->anchor_task->depth))
-        place = &(*place)->outer_anchor;
-    context->outer_anchor = *place;
-    context->allows_only_awaited = (context->holds & HOLD_LOCKS) || (*place && (*place)->allows_only_awaited);
-    context->is_anchored = true;
-    *place = context;
-}
-
-void anchor_drop(struct member *member, enum wait_scope scope, bool is_at_safe_point)
+void anchor_drop(struct member *member, struct task *task, bool allows_descendants)
 {
     struct context *context = member->context;
-    struct task *top = member->task;
-    context->task = top;
-    context->holds = preempt_holds_now() & HOLD_ANY;
-    context->is_unbound = context->is_migratable = false;
-    if (scope == SCOPE_TEAM)
-        return;
-    examine_running_tasks(member);
-    struct task *bound = innermost_sharing_task(member);
-    bool is_guest = member_attends(member, ATTEND_GUEST);
-    if (bound != top && !is_guest && (context->holds || (!is_at_safe_point && !frames_allow_switch(member))))
-        bound = top;
-    if (bound) {
-        context->anchor_task = bound;
-        context->allows_nothing = scope == SCOPE_NOTHING;
-        join_chain(member, context);
-        return;
-    }
-    context->is_unbound = true;
-    context->is_migratable = !context->pins && !context->holds && all_are_untied(top);
+    ASSERT(!context->is_anchored && !context->is_aside);
+    bool holds_lock =
+        (context->holds & HOLD_LOCKS) || ((task_flags(task) & TASK_BOUND) && task->bound_by == REFUSAL_LOCK);
+    context->anchor_task = task;
+    context->allows_nothing = !allows_descendants;
+    context->allows_only_awaited = holds_lock || anchor_holds_lock(member);
+    context->is_anchored = true;
+    context->outer_anchor = member->anchor;
+    member->anchor = context;
 }
 
 void anchor_lift(struct member *member, struct context *context)
@@ -133,7 +120,7 @@ static bool allows(const struct context *anchor, const struct task *task, bool h
         return false;
     if (anchor->allows_only_awaited)
         return task_is_awaited_by(task, has_started, anchor->anchor_task);
-    return task_descends_from(task, anchor->anchor_task);
+    return task_descends_from(task, anchor->anchor_task, anchor->anchor_task->depth);
 }
 
 bool anchor_allows_task(const struct member *member, const struct task *task)
@@ -143,5 +130,8 @@ bool anchor_allows_task(const struct member *member, const struct task *task)
 
 bool anchor_allows_context(const struct member *member, const struct context *context)
 {
-    return !member->anchor || member->anchor == context || allows(member->anchor, context->task, true);
+    if (!member->anchor || context->is_anchored)
+        return !member->anchor || member->anchor == context;
+    // By its first task, since all on it may come to ask for their thread.
+    return allows(member->anchor, context->base, true);
 }

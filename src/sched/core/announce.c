@@ -6,6 +6,7 @@
 #include "preempt/preempt.h"
 #include "sched/core/anchor.h"
 #include "sched/core/kin.h"
+#include "sched/core/watch.h"
 #include "sched/core/worker.h"
 #include "sched/nested/nested.h"
 
@@ -30,7 +31,8 @@ static void lower_to(atomic_int *bound, int value)
 
 static void publish(struct member *member, int urgency, enum refusal refusal)
 {
-    if (load_relaxed(&member->runs) == urgency && load_relaxed(&member->refuses) == (int)refusal)
+    if ((load_relaxed(&member->runs) == urgency && load_relaxed(&member->refuses) == (int)refusal) ||
+        member_is_spare(member))
         return;
     store_release(&member->refuses, refusal); // with the member's worker, to those who interrupt it
     atomic_store(&member->runs, urgency);
@@ -41,8 +43,9 @@ static void publish(struct member *member, int urgency, enum refusal refusal)
 void publish_running(struct member *member)
 {
     const struct task *bound = topmost_bound_task(member);
-    if (bound)
-        store_relaxed(&member->bound_body, bound->body);
+    void (*body)(void *) = (bound ? bound : member->task)->body;
+    if (load_relaxed(&member->body) != body)
+        store_relaxed(&member->body, body);
     publish(member, context_urgency(member->team, member->context, member->task), bound ? bound->bound_by : NO_REFUSAL);
 }
 
@@ -87,24 +90,34 @@ int team_top_priority(struct team *team, struct member *looker, struct member **
     return top;
 }
 
-static void interrupt(struct member *victim, unsigned notes)
+// False if its thread is blocked. It then takes the interrupt when the call ends, which may be never.
+static bool try_interrupt(struct member *victim, unsigned notes)
 {
     member_note(victim, ATTEND_INTERRUPT | notes);
     // Its strand may be asleep as the first member of a nested team.
     if (unlikely(member_is_among_strands(victim)))
         strand_wake(victim->strand);
-    if (atomic_load(&victim->is_idle))
+    if (atomic_load(&victim->is_idle)) {
         idle_wake(victim);
-    else if (victim != this_member())
-        preempt_request(victim->worker->target);
-    else if (load_relaxed(&victim->runs) != RUNS_NOTHING)
+    } else if (victim != this_member()) {
+        bool is_on_its_way = preempt_request(victim->worker->target);
+        monitor_keep_looking(); // here, so that the victim need not wake it on the way to the urgent task
+        return is_on_its_way || atomic_load(&victim->is_idle);
+    } else if (load_relaxed(&victim->runs) != RUNS_NOTHING) {
         preempt_alarm(clock_now() + OWN_TASK_GRACE);
+    }
+    return true;
 }
 
-// It takes its interrupt when the call ends, which may be never.
-static bool is_in_blocking_call(struct member *member)
+static void interrupt(struct member *victim, unsigned notes)
 {
-    return member != this_member() && !atomic_load(&member->is_idle) && preempt_is_blocking(member->worker->target);
+    try_interrupt(victim, notes);
+}
+
+void announce_swap(struct member *member)
+{
+    if (load_acquire(&member->refuses) == NO_REFUSAL)
+        try_interrupt(member, ATTEND_SWAP);
 }
 
 struct survey {
@@ -145,12 +158,11 @@ static void find_victim(struct team *team, struct member *sender, int urgency)
     for (; survey.least; survey = survey_members(team, first, urgency)) {
         if (!atomic_compare_exchange_strong(&survey.least->runs, &survey.least_urgency, urgency))
             continue;
-        interrupt(survey.least, ATTEND_FORWARD);
-        if (!is_in_blocking_call(survey.least))
+        if (try_interrupt(survey.least, ATTEND_FORWARD))
             return;
     }
     if (survey.least_bound)
-        report_refusal(load_relaxed(&survey.least_bound->refuses), load_relaxed(&survey.least_bound->bound_body));
+        report_refusal(load_relaxed(&survey.least_bound->refuses), load_relaxed(&survey.least_bound->body));
     if (survey.floor > atomic_load(&team->floor)) {
         atomic_store(&team->floor, survey.floor);
         // A member that still saw the old floor has not lowered it.
@@ -166,33 +178,40 @@ void announce_task(struct team *team, struct member *member, struct task *task)
     if (load_relaxed(&team->loans))
         task->urgency = task_urgency_with_loans(team, task, false);
     int urgency = task->urgency;
-    if (member && !urgency) {
-        announce_plain(member, task);
+    struct member *holder = member ? member->principal : team->members[0];
+    struct member *sender = holder == member ? member : NULL; // a spare is outside the team too
+    if (sender && !urgency) {
+        announce_plain(sender, task);
         return;
     }
-    queue_push_locked(&(member ? member : team->members[0])->queue, task);
+    queue_push_locked(&holder->queue, task);
     if (urgency) {
         raise_to(&team->ceiling, urgency);
-        if (urgency > atomic_load(&team->floor))
-            find_victim(team, member, urgency);
+        if (urgency > atomic_load(&team->floor) && load_relaxed(&team->has_asked))
+            find_victim(team, sender, urgency);
     }
     if (atomic_load(&team->sleepers) > 0)
-        idle_wake_one(team, member ? member->number : 0);
+        idle_wake_one(team, holder->number);
 }
 
 static bool is_interruptible_for(struct member *member, int urgency)
 {
-    return atomic_load(&member->runs) < urgency && load_acquire(&member->refuses) == NO_REFUSAL;
+    return atomic_load(&member->runs) < urgency && load_acquire(&member->refuses) == NO_REFUSAL &&
+           load_relaxed(&member->team->has_asked);
 }
 
 void announce_context(struct member *member, struct arrival arrival)
 {
-    if (atomic_load(&member->is_idle))
+    bool is_coming = atomic_load(&member->is_idle);
+    if (is_coming)
         idle_wake(member);
     else if (arrival.urgency > 0 && is_interruptible_for(member, arrival.urgency))
-        interrupt(member, 0);
-    else if (arrival.is_migratable && atomic_load(&member->team->sleepers) > 0)
+        is_coming = try_interrupt(member, 0);
+    if ((is_coming && !arrival.needs_another) || !load_relaxed(&member->team->has_asked))
+        return;
+    if (arrival.is_movable && atomic_load(&member->team->sleepers) > 0)
         idle_wake_one(member->team, member->number);
+    monitor_keep_looking();
 }
 
 void announce_loan(struct member *lender, int urgency)
@@ -269,7 +288,9 @@ static const char *remedy(enum refusal reason)
     case REFUSAL_LINK_ORDER:
         return "link the program itself with -lulmt, ahead of -lc, or use LD_PRELOAD";
     case REFUSAL_STRICT:
-        return "ULMT_TIED=relaxed would allow it";
+        return "ULMT_TIED=auto, the default, would allow it";
+    case REFUSAL_ALLOCATOR:
+        return "load the allocator as a shared library instead";
     case REFUSAL_REDUCTION:
         return "no setting allows it, since the compiler keeps the accumulators per thread";
     default:

@@ -9,7 +9,8 @@
 
 struct arrival {
     int urgency;
-    bool is_migratable;
+    bool is_movable;
+    bool needs_another; // than its own member, even if that is idle
 };
 
 // Queues a task without a priority on the running member.
@@ -24,6 +25,8 @@ ALWAYS_INLINE void announce_plain(struct member *member, struct task *task)
 void announce_task(struct team *team, struct member *member, struct task *task);
 // A context has joined the member's ready list.
 void announce_context(struct member *member, struct arrival arrival);
+// One of its ready contexts needs its thread, and is stranded.
+void announce_swap(struct member *member);
 // A waiter of this urgency has begun to lend it.
 void announce_loan(struct member *lender, int urgency);
 // The member cannot take the urgent work that it was interrupted for.

@@ -3,7 +3,7 @@
 #include "preempt/preempt.h"
 #include "sched/core/anchor.h"
 #include "sched/core/announce.h"
-#include "sched/core/rescue.h"
+#include "sched/core/claim.h"
 #include "sched/core/run.h"
 #include "sched/nested/nested.h"
 
@@ -12,77 +12,81 @@ static bool yields_to_trust(enum refusal reason)
     return reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS || reason == REFUSAL_RUNTIME;
 }
 
-void bind_running_task_to_member(enum refusal reason)
+static bool is_question(enum refusal reason)
 {
-    struct member *member = this_member();
-    if (!member || !member->task)
+    return reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS;
+}
+
+static void bind(struct member *member, enum refusal reason, enum need need)
+{
+    struct task *task = member->task;
+    if ((task_flags(task) & TASK_TRUSTED) && is_question(reason))
         return;
-    if (task_flags(member->task) & TASK_BOUND) {
-        if (reason == REFUSAL_REDUCTION && yields_to_trust(member->task->bound_by))
-            member->task->bound_by = reason;
+    member = claim(member, need);
+    if (!(task_flags(task) & TASK_BOUND))
+        context_mark_bound(member->context, task, reason);
+    else if (task->bound_by == REFUSAL_LOCK || (reason == REFUSAL_REDUCTION && yields_to_trust(task->bound_by)))
+        task->bound_by = (uint8_t)reason; // which is harder to undo
+    else
         return;
-    }
-    if ((task_flags(member->task) & TASK_TRUSTED) && (reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS))
-        return;
-    while (unlikely(member_attends(member, ATTEND_GUEST)))
-        member = guest_leave(member);
-    context_mark_bound(member->context, member->task, reason);
     publish_running(member);
 }
 
-// A handler asks for itself, not for the task. It may also have come in the middle of a switch, or of a task's end.
-static bool is_asked_by_handler(enum refusal reason)
+void bind_running_task_to_member(enum refusal reason)
 {
     struct member *member = this_member();
-    return (reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS) && member && member->task &&
-           !(task_flags(member->task) & (TASK_BOUND | TASK_TRUSTED)) && preempt_caller_is_in_handler();
+    if (member && member->task)
+        bind(member, reason, NEEDS_NUMBER);
+}
+
+// A handler asks for itself, not for the task. It may also have come in the middle of a switch, or of a task's end.
+static bool is_asked_by_handler(const struct member *member, enum refusal reason)
+{
+    return is_question(reason) && !(task_flags(member->task) & TASK_TRUSTED) && !task_has_thread(member) &&
+           preempt_caller_is_in_handler();
 }
 
 void bind_running_task(enum refusal reason)
 {
-    if (is_asked_by_handler(reason))
-        return;
-    bind_running_task_to_member(reason);
     struct member *member = this_member();
-    if (member && member->task && unlikely(member->team->is_micro) && !(task_flags(member->task) & TASK_TRUSTED) &&
-        (reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS))
+    if (!member || !member->task || is_asked_by_handler(member, reason))
+        return;
+    bind(member, reason, NEEDS_THREAD);
+    member = this_member();
+    if (unlikely(member->team->is_micro) && !member_is_spare(member) && !(task_flags(member->task) & TASK_TRUSTED) &&
+        is_question(reason))
         nested_note_thread_use(member);
+}
+
+void leave_spare_thread(void)
+{
+    struct member *member = this_member();
+    if (member && unlikely(member_is_spare(member)))
+        claim_release(claim(member, NEEDS_THREAD));
 }
 
 bool trust_running_task(struct member *member)
 {
     struct task *task = member->task;
     examine_running_tasks(member);
-    if (task_flags(task) & TASK_BOUND) {
-        if (!yields_to_trust(task->bound_by))
-            return task->bound_by == REFUSAL_NO_STACK;
-        enum refusal from_start = task_refusal_from_start(task);
-        if (from_start != NO_REFUSAL && !yields_to_trust(from_start))
-            return false;
-        task_remove_flags(task, TASK_BOUND);
-        member->context->bound_tasks--;
-    }
+    bool is_bound = (task_flags(task) & TASK_BOUND) && task->bound_by != REFUSAL_LOCK;
+    enum refusal from_start = task_refusal_from_start(task);
+    if (is_bound && (!yields_to_trust(task->bound_by) || (from_start != NO_REFUSAL && !yields_to_trust(from_start))))
+        return false;
     task_add_flags(task, TASK_TRUSTED);
-    publish_running(member);
-    recheck_rank(member);
+    if (is_bound)
+        unbind_running_task(member);
     return true;
 }
 
-void pin_running_context(void)
+void note_errno_address(int *address, const void *caller)
 {
     struct member *member = this_member();
-    if (!member)
+    fiber_note_errno(address);
+    if (!member || object_is_systems(preempt_caller_kind(caller)))
         return;
-    member->context->pins |= 1;
+    // A strand moves as a whole, with the part of its stack that lies below the running context.
     member->strand->pins |= PINNED_FOR_GOOD;
     if (member->team->is_micro)
         member->own_strand->pins |= PINNED_FOR_GOOD;
-}
-
-void prepare_to_lock(void)
-{
-    guest_wait_for_leave(false);
-    struct member *member = this_member();
-    if (member)
-        member->strand->took_thread_lock = true;
 }

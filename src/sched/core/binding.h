@@ -12,7 +12,7 @@ void bind_running_task(enum refusal reason);
 bool trust_running_task(struct member *member);
 // The same for a task that learns only which member runs it.
 void bind_running_task_to_member(enum refusal reason);
-// The task is about to take errno's address, so its context must stay on this thread.
-void pin_running_context(void);
-// The task is about to take a lock that is not OpenMP's; call it before the attempt. It may return on another thread.
-void prepare_to_lock(void);
+// The task is about to do what needs one of the team's own threads, and keeps nothing there afterwards.
+void leave_spare_thread(void);
+// Code at `caller` is about to be given errno's address.
+void note_errno_address(int *address, const void *caller);

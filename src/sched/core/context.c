@@ -1,10 +1,15 @@
 #include "sched/core/context.h"
 
 #include "base/memory.h"
-#include "base/message.h"
+#include "sched/core/announce.h"
 #include "sched/core/dispatch.h"
+#include "sched/core/watch.h"
 #include "sched/core/worker.h"
-#include "sched/task/lock.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum { MOST_FREE_PER_WORKER = 16, MOST_FREE_SHARED = 256 };
 
@@ -72,18 +77,35 @@ static struct context *take_kept(struct worker *worker)
     return pop(&worker->free_contexts);
 }
 
+// Those that could not take it while its stack was in use may have gone to sleep since.
+static void offer(struct member *member, struct context *left)
+{
+    struct member *owner = load_relaxed(&left->member);
+    struct arrival arrival = {.urgency = left->urgency, .is_movable = context_is_movable(left)};
+    bool is_on_errand = left->wants_full_weight;
+    // Against the waker's change of state and the idle member's look: we see it ready, or that look sees it free.
+    atomic_store(&left->is_on_thread, false);
+    if (atomic_load(&left->state) != CONTEXT_READY)
+        return;
+    if (owner != member)
+        announce_context(owner, arrival);
+    else if (arrival.is_movable && atomic_load(&member->team->sleepers) > 0)
+        idle_wake_one(member->team, member->number);
+    if (is_on_errand)
+        monitor_look_now();
+}
+
 // The first thing that a context does when it is switched to.
 static struct member *arrive(void)
 {
     struct member *member = this_member();
     struct worker *worker = member->worker;
     struct context *left = worker->leaving;
-    bool is_free = !left->base;
-    // To an adopter, who may then run on that stack.
-    store_release(&left->is_on_thread, false);
-    if (is_free && worker->free_context_count < MOST_FREE_PER_WORKER)
+    if (left->base)
+        offer(member, left);
+    else if (left != member->idle && worker->free_context_count < MOST_FREE_PER_WORKER)
         keep(worker, left);
-    else if (is_free)
+    else if (left != member->idle)
         share(left);
     return member;
 }
@@ -128,18 +150,55 @@ bool context_reserve(struct worker *worker)
 struct context *context_for_task(struct member *member, struct task *task)
 {
     struct context *context = take_kept(member->worker);
-    ASSERT(context);
+    ASSERT(context && !context->base && load_relaxed(&context->state) == CONTEXT_RUNNING);
     context->base = task;
     context->task = NULL;
     context->holds = 0;
     store_relaxed(&context->member, member);
-    fiber_copy_modes(&context->fiber, member->context == member->home ? NULL : &member->home->fiber);
+    fiber_set_modes(&context->fiber, (struct float_modes){member->modes.sse & ~FLOAT_FLAGS, member->modes.x87});
     return context;
+}
+
+bool context_reserve_idle(struct member *member)
+{
+    if (likely(member->idle))
+        return true;
+    struct stack stack;
+    if (!stack_map_small(&stack))
+        return false;
+    member->idle = allocate_lasting(sizeof *member->idle);
+    member->idle->fiber.stack = stack;
+    fiber_prepare(&member->idle->fiber, enter);
+    return true;
+}
+
+char *context_loader_error(struct context *context, const char *fresh)
+{
+    if (fresh) {
+        free(context->loader_error);
+        context->loader_error = strdup(fresh);
+    }
+    bool has_error = fresh || context->has_loader_error;
+    context->has_loader_error = false;
+    return has_error ? context->loader_error : NULL;
+}
+
+// The message for dlerror is the thread's, and any call of the loader by the next task would replace it.
+NEVER_INLINE static void take_loader_error_along(struct context *from)
+{
+    int saved_errno = errno;
+    const char *error = dlerror();
+    if (unlikely(error) && from->base)
+        from->has_loader_error = context_loader_error(from, error);
+    errno = saved_errno;
 }
 
 struct member *context_switch(struct member *member, struct context *to)
 {
     struct context *from = member->context;
+    ASSERT(load_relaxed(&to->state) == CONTEXT_RUNNING && !to->is_listed);
+    worker_prepare_for_stacks(member->worker);
+    take_loader_error_along(from);
     THREAD_LOCAL_WRITE(preempt_holds, to->holds);
     store_relaxed(&to->is_on_thread, true);
     member->worker->leaving = from;

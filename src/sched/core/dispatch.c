@@ -1,12 +1,15 @@
 #include "sched/core/dispatch.h"
 
-#include "base/message.h"
 #include "preempt/preempt.h"
 #include "sched/core/announce.h"
+#include "sched/core/aside.h"
+#include "sched/core/claim.h"
 #include "sched/core/idle.h"
 #include "sched/core/kin.h"
-#include "sched/core/rescue.h"
+#include "sched/core/on_spare.h"
 #include "sched/core/run.h"
+#include "sched/core/upper.h"
+#include "sched/core/watch.h"
 #include "sched/core/worker.h"
 #include "sched/task/section.h"
 
@@ -14,77 +17,118 @@
 
 static struct step next_step(struct member *member)
 {
+    if (unlikely(member_is_spare(member)))
+        return on_spare_next_step(member);
     member_take_notes(member, ATTEND_INTERRUPT);
     struct step step = pick_step(member, 0, SEARCH_QUICK);
     return is_step(step) ? step : idle_until_step(member);
 }
 
-// While the member has suspended contexts, something must come back to them even if what runs next never stops.
-static void watch_suspended(struct member *member, struct step step)
+void watch_suspended(struct member *member, int urgency)
 {
-    if (likely(load_relaxed(&member->ready.suspended) == (step.context && step.context->is_counted)))
+    if (!load_relaxed(&member->team->has_asked) || member_is_spare(member))
         return;
-    ASSERT(is_step(step));
-    rescue_watch(member, step.context ? step.context->urgency : step.task->urgency);
+    monitor_keep_looking();
+    if (load_relaxed(&member->ready.movable) && atomic_load(&member->team->sleepers) > 0)
+        idle_wake_one(member->team, member->number);
+    uint64_t deadline = ready_next_urgent_deadline(member, urgency);
+    if (deadline)
+        preempt_alarm(deadline);
 }
 
-static struct member *take_step(struct member *member, struct step step)
+void hand_over_float_flags(struct member *member)
 {
-    watch_suspended(member, step);
-    if (step.context && unlikely(step.is_out_of_turn))
-        rescue_begin_slice(member, step.context);
+    float_flags_gather();
+    uint32_t flags = float_modes_now().sse & FLOAT_FLAGS;
+    if (flags & ~load_relaxed(&member->principal->raised_flags))
+        atomic_fetch_or(&member->principal->raised_flags, flags);
+}
+
+struct member *take_step(struct member *member, struct step step)
+{
+    ASSERT(is_step(step) && !step.runs_here);
     struct context *to = step.context ? step.context : context_for_task(member, step.task);
     to->is_out_of_turn = step.is_out_of_turn;
     return to == member->context ? member : context_switch(member, to);
 }
 
+// The context's task was one that its creator could not queue. Returns the creator if the member can go straight back.
+static struct context *release_creator(struct member *member, struct context *context)
+{
+    struct context *creator = context->creator;
+    context->creator = NULL;
+    context->creators = 0;
+    atomic_fetch_add(&context->tasks_ended, 1);
+    if (!member_is_spare(member) && ready_take_waiting(member, creator))
+        return creator;
+    context_wake(creator);
+    return NULL;
+}
+
 void dispatch(struct member *member)
 {
-    for (;;) {
-        struct context *context = member->context;
-        member = task_run_at_base(member, context->base);
-        context->base = NULL;
-        rescue_end_slice(member);
-        context->is_out_of_turn = false;
-        // The heartbeat that rescues suspended contexts is on already, unless a safe point found none.
-        if ((member->worker->has_heartbeat || !load_relaxed(&member->ready.suspended)) &&
-            (context->base = pick_plain_task(member)))
-            continue;
-        idle_renew_spins(member);
-        struct step step = next_step(member);
-        if (step.task) {
-            watch_suspended(member, step);
-            context->base = step.task;
-        } else {
-            settle_owed_children(member);
-            member = take_step(member, step);
+    for (struct context *context = member->context;;) {
+        struct step step = {0};
+        if (context->base)
+            watch_while_busy(member, context->base->urgency);
+        while (context->base) {
+            member = task_run_at_base(member, context->base);
+            context->base = NULL;
+            if (unlikely(context->creator))
+                step.context = release_creator(member, context);
+            else if (likely(!member_is_spare(member)))
+                context->base = pick_plain_task(member);
         }
+        if (!step.context) {
+            idle_renew_spins(member);
+            step = next_step(member);
+        }
+        if (step.task && context != member->idle) {
+            context->base = step.task;
+            continue;
+        }
+        settle_owed_children(member);
+        if (context != member->idle && !member_is_spare(member))
+            hand_over_float_flags(member);
+        member = take_step(member, step);
     }
 }
 
 void suspension_begin(struct member *member, enum wait_scope scope, bool is_at_safe_point)
 {
     struct context *context = member->context;
+    ASSERT(load_relaxed(&context->state) == CONTEXT_RUNNING && context->is_aside == member_is_spare(member));
     settle_owed_children(member);
-    anchor_drop(member, scope, is_at_safe_point);
+    context->task = member->task;
+    context->holds = preempt_holds_now() & HOLD_ANY;
+    context->scope = scope;
     if (context->holds & HOLD_LOCKS)
         task_add_flags(member->task, TASK_WAITS_WITH_LOCK);
-    context->stuck_slices = context->keeps_stuck_time ? context->stuck_slices + 1 : 0;
-    if (!context->keeps_stuck_time)
-        context->stuck_since = 0;
-    context->keeps_stuck_time = false;
-    context->is_counted = scope != SCOPE_TEAM;
-    if (context->is_counted)
-        atomic_fetch_add(&member->ready.suspended, 1);
+    if (context == member->home)
+        member->modes = float_modes_now();
+    if (likely(!member_is_spare(member)))
+        aside_begin(member, is_at_safe_point);
 }
 
-void suspension_call_off(struct member *member)
+struct member *suspension_end(struct member *member)
 {
     struct context *context = member->context;
-    anchor_lift(member, context);
+    ASSERT(load_relaxed(&context->state) == CONTEXT_RUNNING && load_relaxed(&context->member) == member->principal);
+    while (!member_is_spare(member) && unlikely(!aside_end(member))) {
+        context->scope = SCOPE_NOTHING; // so that nothing is chosen to run on its stack
+        ready_add(context, READY_FIRST);
+        member = take_step(member, next_step(member));
+    }
     task_remove_flags(member->task, TASK_WAITS_WITH_LOCK);
-    if (context->is_counted)
-        atomic_fetch_sub(&member->ready.suspended, 1);
+    if (context == member->home)
+        collect_float_flags(member);
+    if (!load_relaxed(&context->need))
+        claim_release(member);
+    publish_running(member);
+    watch_while_busy(member, member->task->urgency);
+    sections_resume(member);
+    recheck_rank(member);
+    return member;
 }
 
 static void trace_stop(struct member *member, enum stop_cause cause)
@@ -93,19 +137,25 @@ static void trace_stop(struct member *member, enum stop_cause cause)
         trace_task_stopped(member->worker->recorder, trace_of(member->task), cause);
 }
 
+// The waiter calls the task, and then looks at its wait again.
+static struct member *run_here(struct member *member, struct task *task)
+{
+    ready_withdraw(member->context);
+    if (!(task_flags(member->task) & TASK_IMPLICIT))
+        return task_run_inline(suspension_end(member), task);
+    upper_run(member, task);
+    return member;
+}
+
 static struct member *leave(struct member *member, struct step step)
 {
-    rescue_end_slice(member);
-    // The member must not idle on the stack of a context that may have to be adopted; the anchor's will do.
-    if (!is_step(step) && member->context->is_unbound && !anchor_allows_context(member, member->context))
-        context_wake(member->anchor);
-    member = take_step(member, is_step(step) ? step : next_step(member));
-    suspension_call_off(member);
-    publish_running(member);
+    if (!is_step(step))
+        step = next_step(member);
+    if (step.runs_here)
+        return run_here(member, step.task);
+    member = suspension_end(take_step(member, step));
     if (unlikely(tracing))
         trace_task_resumed(member->worker->recorder, trace_of(member->task));
-    sections_resume(member);
-    recheck_rank(member);
     return member;
 }
 
@@ -119,31 +169,19 @@ struct member *suspension_switch_ready(struct member *member, struct step step, 
                                        enum stop_cause cause)
 {
     trace_stop(member, cause);
-    ready_add_running(member, place);
-    if (member->context->is_migratable && atomic_load(&member->team->sleepers) > 0)
-        idle_wake_one(member->team, member->number);
+    ready_add(member->context, place);
     return leave(member, step);
-}
-
-void yield_to_neglected(struct member *member)
-{
-    suspension_begin(member, SCOPE_NOTHING, true);
-    struct step step = pick_neglected_step(member);
-    if (is_step(step))
-        suspension_switch_ready(member, step, READY_LAST, STOP_YIELD);
-    else
-        suspension_call_off(member);
 }
 
 bool step_aside(struct member *member, enum stop_cause cause, bool is_at_safe_point)
 {
     int urgency = context_urgency(member->team, member->context, member->task);
-    if (urgency == INT_MAX)
+    if (urgency == INT_MAX || !load_relaxed(&member->team->has_asked) || member_is_spare(member))
         return false;
-    suspension_begin(member, SCOPE_DESCENDANTS, is_at_safe_point);
+    suspension_begin(member, SCOPE_URGENT, is_at_safe_point);
     struct step step = pick_step(member, urgency + 1, is_at_safe_point ? SEARCH_THOROUGH : SEARCH_QUICK);
     if (!is_step(step)) {
-        suspension_call_off(member);
+        suspension_end(member);
         return false;
     }
     if (cause == STOP_PREEMPTED)

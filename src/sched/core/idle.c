@@ -4,9 +4,11 @@
 #include "base/system.h"
 #include "base/topology.h"
 #include "sched/core/announce.h"
-#include "sched/core/rescue.h"
+#include "sched/core/aside.h"
+#include "sched/core/on_spare.h"
 #include "sched/core/run.h"
 #include "sched/core/wait.h"
+#include "sched/core/watch.h"
 #include "sched/core/worker.h"
 #include "sched/nested/nested.h"
 #include "sched/team/region.h"
@@ -17,11 +19,9 @@
 // A listening sleeper is woken for a new task, a deaf one only for a context of its own.
 enum sleep_state { AWAKE, LISTENING, DEAF };
 
-enum { SPINS_PER_LOOK = 16, MOST_SPINS_PER_LOOK = 1024, SPINS_PER_YIELD = 1 << 11, SPINS_PER_RESCUE = 1 << 16 };
+enum { SPINS_PER_LOOK = 16, MOST_SPINS_PER_LOOK = 1024, SPINS_PER_YIELD = 1 << 11, SPINS_BEFORE_SUSPENDING = 1 << 16 };
 
 #define DEAF_PERIOD MILLISECOND
-#define RESCUE_PERIOD (5 * MILLISECOND)
-#define ADOPTION_PERIOD (100 * MILLISECOND)
 
 static uint64_t spin_allowance, crowded_spin_allowance;
 
@@ -106,9 +106,9 @@ static bool spin_once_for(struct member *member, struct wait *wait)
 bool idle_spin_for(struct member *member, struct wait *wait)
 {
     bool is_over = false;
-    // Not for long if contexts depend on this member, since only idle_until_step rescues and adopts.
+    // Not for long if tasks are set aside, since only an idle member takes them back from spares.
     for (unsigned spun = 0; !is_over && member->spins_left && !work_in_sight(member); spun += SPINS_PER_LOOK) {
-        if (spun >= SPINS_PER_RESCUE && load_relaxed(&member->team->has_tasks))
+        if (spun >= SPINS_BEFORE_SUSPENDING && load_relaxed(&member->team->has_asked))
             break;
         is_over = spin_once_for(member, wait);
     }
@@ -144,23 +144,53 @@ void idle_wake_one(struct team *team, unsigned first)
 static uint64_t sleep_deadline(struct member *member, enum sleep_state state)
 {
     uint64_t own = load_relaxed(&member->ready.next_deadline);
-    uint64_t period = load_relaxed(&member->team->has_tasks) ? ADOPTION_PERIOD : 0;
-    if (load_relaxed(&member->ready.count))
-        period = RESCUE_PERIOD;
-    if (state == DEAF && !(member->anchor && member->anchor->allows_nothing))
-        period = DEAF_PERIOD;
-    return earlier_of(own ? own : NEVER, period ? clock_now() + period : NEVER);
+    return earlier_of(own ? own : NEVER, state == DEAF && !starts_no_task(member) ? clock_now() + DEAF_PERIOD : NEVER);
+}
+
+// The context on whose stack it idles can go on, but not here.
+static bool is_in_the_way(struct member *member)
+{
+    const struct context *context = member->context;
+    return context->base && __atomic_load_n(&context->is_listed, __ATOMIC_RELAXED) && context_is_movable(context) &&
+           load_relaxed(&member->team->has_asked) && context_reserve_idle(member);
 }
 
 static struct step look(struct member *member, enum search search)
 {
-    bool was_chosen = member_take_notes(member, ATTEND_INTERRUPT);
+    bool was_chosen = member_take_notes(member, ATTEND_INTERRUPT), should_retire = is_in_the_way(member);
     struct step step = pick_step(member, 0, was_chosen ? SEARCH_THOROUGH : search);
     if (was_chosen && !is_step(step)) {
         pass_request_on(member);
         publish_vacancy(member);
     }
-    return step;
+    return !is_step(step) && should_retire ? (struct step){.context = member->idle} : step;
+}
+
+void idle_prepare_to_doze(struct member *member)
+{
+    atomic_store(&member->sleep_state, DEAF);
+}
+
+void idle_doze(struct member *member, uint64_t deadline)
+{
+    struct host *host = member->worker->host;
+    host->was_interrupted = false;
+    preempt_rest(member->worker->target, true);
+    member_park(member, deadline);
+    preempt_rest(member->worker->target, false);
+    // On libgomp the thread would have been in the task's sleep.
+    if (unlikely(host->was_interrupted) && host == member->worker->host && !member_is_spare(member))
+        ready_interrupt_sleeper(member);
+}
+
+// It has found nothing that it may run.
+static void leave_to_others(struct member *member)
+{
+    if (likely(!load_relaxed(&member->team->has_asked)))
+        return;
+    recall_from_spares(member);
+    if (load_relaxed(&member->ready.count) || (load_relaxed(&member->aside.count) && tasks_in_sight(member)))
+        monitor_keep_looking();
 }
 
 // Returns the step that made it stay awake, if any. `*was_woken` tells a wake-up from a timeout.
@@ -171,13 +201,22 @@ static struct step sleep_once(struct member *member, enum sleep_state state, boo
         atomic_fetch_add(&member->team->sleepers, 1);
     // Whoever adds work after this look sees the two writes above.
     struct step step = look(member, SEARCH_THOROUGH);
-    if (!is_step(step))
-        member_park(member, sleep_deadline(member, state));
+    if (!is_step(step)) {
+        leave_to_others(member);
+        idle_doze(member, sleep_deadline(member, state));
+    }
     unsigned last = atomic_exchange(&member->sleep_state, AWAKE);
     if (last == LISTENING)
         atomic_fetch_sub(&member->team->sleepers, 1);
     *was_woken = last == AWAKE;
     return step;
+}
+
+static bool is_limited(const struct member *member)
+{
+    const struct context *context = member->context;
+    bool needs_stack = context->base ? context->scope != SCOPE_BARRIER : context == member->idle;
+    return member->anchor || member_has_limits(member) || (needs_stack && !member->worker->free_contexts);
 }
 
 // A wake-up stands for one task. A member that used it for something else, or could not use it, passes it on.
@@ -190,24 +229,22 @@ static void pass_wake_on(struct member *member)
 static struct step spin_for_step(struct member *member)
 {
     uint64_t pause = SPINS_PER_LOOK;
-    for (uint64_t spun = 0; member->spins_left; spun += pause) {
+    for (uint64_t spun = SPINS_BEFORE_SUSPENDING; member->spins_left; spun += pause) {
         unsigned arrivals = load_relaxed(&member->ready.arrivals);
         if (work_in_sight(member) || member_attends(member, ATTEND_INTERRUPT)) {
             struct step step = look(member, pause < MOST_SPINS_PER_LOOK ? SEARCH_QUICK : SEARCH_THOROUGH);
             if (is_step(step))
                 return step;
             // What it may not take is searched for under others' locks, so less and less often.
-            if (member->anchor || member->is_short_of_stacks)
-                pause = pause < MOST_SPINS_PER_LOOK ? 2 * pause : SPINS_PER_RESCUE / 8;
+            if (is_limited(member))
+                pause = pause < MOST_SPINS_PER_LOOK ? 2 * pause : SPINS_BEFORE_SUSPENDING / 8;
         }
-        if (spun >= SPINS_PER_RESCUE) {
+        if (spun >= SPINS_BEFORE_SUSPENDING) {
             spun = 0;
-            struct step step = rescue_while_idle(member);
-            if (is_step(step))
-                return step;
+            leave_to_others(member);
         }
         for (uint64_t spins = spend_spins(member, pause); spins; spins--) {
-            if (load_relaxed(&member->ready.arrivals) != arrivals)
+            if (load_relaxed(&member->ready.arrivals) != arrivals || member_attends(member, ATTEND_INTERRUPT))
                 break;
             cpu_relax();
         }
@@ -219,20 +256,19 @@ static struct step sleep_for_step(struct member *member)
 {
     enum sleep_state state = LISTENING;
     for (;;) {
-        if (member->anchor && member->anchor->allows_nothing)
+        if (starts_no_task(member))
             state = DEAF;
         bool was_woken = false;
         struct step step = sleep_once(member, state, &was_woken);
-        if (!is_step(step))
-            step = was_woken ? look(member, SEARCH_THOROUGH) : rescue_while_idle(member);
+        if (!is_step(step) && was_woken)
+            step = look(member, SEARCH_THOROUGH);
         if (was_woken && state == LISTENING)
             pass_wake_on(member);
         if (is_step(step))
             return step;
-        bool is_limited = member->anchor || (member->context->base && !member->worker->free_contexts);
         // Tasks that it may not take would otherwise wake it one by one.
-        state = is_limited && (was_woken || !member->anchor) && tasks_in_sight(member) ? DEAF : LISTENING;
-        if (was_woken && !is_limited) {
+        state = is_limited(member) && was_woken && tasks_in_sight(member) ? DEAF : LISTENING;
+        if (was_woken && !is_limited(member)) {
             idle_renew_spins(member);
             if (is_step(step = spin_for_step(member)))
                 return step;
@@ -240,14 +276,12 @@ static struct step sleep_for_step(struct member *member)
     }
 }
 
-// The discovery takes milliseconds, so it waits until stealing has proved common. It falls to the thread that opened
-// the region, since that one may hold the loader's lock.
+// The discovery takes milliseconds, so it waits until stealing has proved common.
 static void consider_topology(const struct member *member)
 {
     enum { STEALS_BEFORE_DISCOVERY = 1 << 14 };
-    if (member->steal_round > STEALS_BEFORE_DISCOVERY && !member->number && !member->task && member->team_size > 2 &&
-        sched_facts.processors > 2 && (!member->outer || member->outer->team->is_initial) &&
-        !load_relaxed(&member->ready.suspended))
+    if (member->steal_round > STEALS_BEFORE_DISCOVERY && member->team_size > 2 && sched_facts.processors > 2 &&
+        !member->anchor && !load_relaxed(&member->aside.count))
         topology_discover();
 }
 
@@ -259,9 +293,7 @@ struct step idle_until_step(struct member *member)
     // Against the waker's arrival: it sees us idle and wakes us, or we see its context.
     atomic_store(&member->is_idle, true);
     publish_vacancy(member);
-    struct step step = unlikely(member->cut_short) ? rescue_go_on(member) : (struct step){0};
-    if (!is_step(step))
-        step = spin_for_step(member);
+    struct step step = spin_for_step(member);
     if (!is_step(step))
         step = sleep_for_step(member);
     // A waker that still saw us idle sent no interrupt, so whoever runs next checks that it is not outranked.

@@ -20,3 +20,7 @@ struct step idle_until_step(struct member *member);
 void idle_wake(struct member *member);
 // Wakes one of the team's sleepers, looking from the member after `first` on.
 void idle_wake_one(struct team *team, unsigned first);
+
+// For a spare, which listens for no task: says that it will sleep, looks once more, and then sleeps.
+void idle_prepare_to_doze(struct member *member);
+void idle_doze(struct member *member, uint64_t deadline);

@@ -1,35 +1,28 @@
 #include "sched/core/interrupt.h"
 
 #include "base/clock.h"
+#include "sched/core/anchor.h"
 #include "sched/core/announce.h"
 #include "sched/core/dispatch.h"
 #include "sched/core/kin.h"
-#include "sched/core/rescue.h"
+#include "sched/core/on_spare.h"
+#include "sched/core/watch.h"
 #include "sched/core/worker.h"
 #include "sched/nested/balance.h"
 #include "sched/nested/nested.h"
+#include "sched/spare/monitor.h"
 #include "sched/task/section.h"
-
-// Starting the heartbeat would delay the next urgent task by several microseconds.
-#define HEARTBEAT_AFTER_PREEMPTION (250 * MILLISECOND)
 
 static bool has_passed(uint64_t deadline)
 {
     return deadline && clock_now() >= deadline;
 }
 
-// Members on micro-threads share the heartbeat with others, and leave it to the thread's own member to stop it.
-static bool has_needless_heartbeat(struct member *member)
-{
-    return member->worker->has_heartbeat && !load_relaxed(&member->ready.suspended) && !member->team->is_micro &&
-           clock_now() >= member->worker->keeps_heartbeat_until;
-}
-
 bool member_wants_interrupt(struct member *member)
 {
-    struct ready_list *ready = &member->ready;
-    return member_attends(member, ATTEND_INTERRUPT) || member->slice_end || load_relaxed(&ready->count) ||
-           has_passed(load_relaxed(&ready->next_deadline)) || has_needless_heartbeat(member);
+    return member_attends(member, ATTEND_INTERRUPT | ATTEND_SWAP) ||
+           has_passed(load_relaxed(&member->ready.next_deadline)) ||
+           load_relaxed(&member->ready.top) > load_relaxed(&member->runs);
 }
 
 static bool is_wanted(void)
@@ -54,21 +47,39 @@ static bool is_hold(enum refusal refusal)
     return refusal == REFUSAL_LOCK || refusal == REFUSAL_SECTION;
 }
 
-// Urgent work waits for the end of a slice, which is brief.
-static void during_slice(struct member *member, enum refusal refusal)
+unsigned swap_patience(const struct member *member, const struct context *context)
 {
-    if (!has_passed(member->slice_end)) {
-        preempt_alarm(member->slice_end);
-    } else if (is_hold(refusal)) {
-        preempt_defer();
-        rescue_while_running(member);
-    } else if (refusal != NO_REFUSAL) {
-        rescue_end_slice(member); // it has become bound, in its own right
-    } else {
-        member->cut_short = member_attends(member, ATTEND_GUEST) ? member->context : NULL;
-        suspension_begin(member, SCOPE_NOTHING, true);
-        suspension_switch_ready(member, (struct step){0}, READY_LAST, STOP_YIELD);
+    bool is_lesser = context->urgency < load_relaxed(&member->runs) && load_relaxed(&member->aside.user) != context;
+    return is_lesser ? LOOKS_UNTIL_STALLED : LOOKS_UNTIL_STRANDED;
+}
+
+static struct context *take_stranded(struct member *member)
+{
+    spinlock_take(&member->ready.lock);
+    struct standing standing = standing_of(member);
+    struct context *context = ready_after(member, NULL);
+    while (context &&
+           !(context_needs_own_thread(context) && ready_is_stranded(context, swap_patience(member, context)) &&
+             stack_is_free_for(member, context) && may_resume(member, &standing, context)))
+        context = ready_after(member, context);
+    if (context)
+        ready_take(context);
+    spinlock_drop(&member->ready.lock);
+    return context;
+}
+
+// The running task may be waiting for a context that only this thread can run, and can go on on a spare itself.
+static bool swap(struct member *member)
+{
+    suspension_begin(member, SCOPE_URGENT, true);
+    struct step step = {.context = take_stranded(member), .is_out_of_turn = true};
+    if (!step.context) {
+        suspension_end(member);
+        return false;
     }
+    bool is_more_urgent = member->context->urgency > step.context->urgency && context_is_movable(member->context);
+    suspension_switch_ready(member, step, is_more_urgent ? READY_FOR_SPARE : READY_LAST, STOP_YIELD);
+    return true;
 }
 
 // Returns whether the context was preempted.
@@ -77,10 +88,9 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
     publish_running(member);
     if (!member_is_outranked(member, context_urgency(member->team, member->context, member->task)))
         return false;
-    member->worker->keeps_heartbeat_until = clock_now() + HEARTBEAT_AFTER_PREEMPTION;
     if (refusal == NO_REFUSAL && step_aside(member, STOP_PREEMPTED, true))
         return true;
-    if (refusal == NO_REFUSAL && !context_reserve(member->worker))
+    if (refusal == NO_REFUSAL && load_relaxed(&member->team->has_asked) && !context_reserve(member->worker))
         refusal = REFUSAL_NO_STACK;
     const struct task *bound = topmost_bound_task(member);
     if (notes)
@@ -94,26 +104,34 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
     return false;
 }
 
+static void serve_recall(struct member *spare)
+{
+    if (preempt_holds_now() & HOLD_ANY)
+        preempt_defer();
+    else if (member_take_notes(spare, ATTEND_INTERRUPT) && atomic_load(&spare->is_recalled))
+        on_spare_leave(spare, READY_FIRST);
+}
+
 void member_serve_interrupt(struct member *member)
 {
-    nested_serve_outer(member);
-    if (has_needless_heartbeat(member))
-        rescue_stop_watching(member->worker);
-    enum refusal refusal = context_refusal(member);
-    if (member->slice_end) {
-        during_slice(member, refusal);
+    if (member_is_spare(member)) {
+        serve_recall(member);
         return;
     }
+    nested_serve_outer(member);
+    enum refusal refusal = context_refusal(member);
     unsigned notes = member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
     if (member_take_notes(member, ATTEND_LOANS))
         ready_rank_again(member);
     ready_expire(member);
-    // A task that a poller let in keeps the thread until the poller's slice is due, or news of urgent work comes.
+    if (is_hold(refusal) && member_attends(member, ATTEND_SWAP))
+        preempt_defer();
+    else if (member_take_notes(member, ATTEND_SWAP) && refusal == NO_REFUSAL && swap(member))
+        return;
+    // A task that a poller let in keeps the thread until news of urgent work comes.
     if ((notes || !member->context->is_out_of_turn) && serve_urgent_work(member, refusal, notes))
         return;
-    if (load_relaxed(&member->ready.suspended))
-        rescue_watch(member, member->task->urgency);
-    rescue_while_running(member);
+    watch_while_busy(member, member->task->urgency);
 }
 
 static void at_safe_point(bool in_tls_code)
@@ -134,5 +152,21 @@ static void at_safe_point(bool in_tls_code)
     member_serve_interrupt(member);
 }
 
+static void holds_ended(void)
+{
+    struct member *member = this_member();
+    if (member)
+        claim_release(member);
+}
+
 const struct preempt_hooks interrupt_hooks = {
-    is_wanted, at_safe_point, tolerates_tls, outranked_body, pass_request_on_from_hook, watch_is_needed, watch_begin};
+    .is_wanted = is_wanted,
+    .at_safe_point = at_safe_point,
+    .tolerates_tls = tolerates_tls,
+    .outranked_body = outranked_body,
+    .pass_on = pass_request_on_from_hook,
+    .needs_relief = watch_is_needed,
+    .start_relief = watch_begin,
+    .start_keeper = monitor_start,
+    .holds_ended = holds_ended,
+};

@@ -3,10 +3,14 @@
 
 #include "preempt/preempt.h"
 
+struct context;
 struct member;
 
 // The hooks' two halves for one member, which must be the running one for the second.
 bool member_wants_interrupt(struct member *member);
 void member_serve_interrupt(struct member *member);
+
+// After how many looks a ready context that needs the member's thread has the running task put out to a spare.
+unsigned swap_patience(const struct member *member, const struct context *context);
 
 extern HIDDEN const struct preempt_hooks interrupt_hooks;

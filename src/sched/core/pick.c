@@ -4,21 +4,11 @@
 #include "base/topology.h"
 #include "sched/core/anchor.h"
 #include "sched/core/announce.h"
+#include "sched/core/aside.h"
 #include "sched/core/kin.h"
-#include "sched/core/rescue.h"
 #include "sched/core/worker.h"
 
 enum { QUICK_LOOKS = 32, NEAR_TRIES = 4 };
-
-struct anchor_filter {
-    struct task_filter filter;
-    const struct member *member;
-};
-
-static bool is_allowed(const struct task_filter *filter, const struct task *task)
-{
-    return anchor_allows_task(((const struct anchor_filter *)filter)->member, task);
-}
 
 static size_t looks_for(enum search search)
 {
@@ -125,7 +115,7 @@ static struct task *take_task(struct member *member, struct choice choice)
         return task;
     choice.newest_first = queue_plain_count(&member->queue) > LONG_QUEUE;
     task = queue_take(&member->queue, &choice);
-    // An anchor's descendants are younger than the tasks that it rules out, of which there may be thousands.
+    // A waiter's descendants are younger than the tasks that it rules out, of which there may be thousands.
     if (!task && choice.filter && !choice.newest_first) {
         choice.newest_first = true;
         task = queue_take(&member->queue, &choice);
@@ -143,63 +133,145 @@ static struct task *unless_beyond_gate(struct member *member, struct task *task)
     return NULL;
 }
 
+struct waker {
+    struct task_filter filter;
+    bool anchors_too;
+};
+
 static bool wake_waiter(const struct task_filter *filter, const struct task *task)
 {
-    struct context *context = is_allowed(filter, task) ? task_waiting_context(task) : NULL;
-    if (context)
+    struct context *context = task_waiting_context(task);
+    if (context &&
+        (((const struct waker *)filter)->anchors_too || __atomic_load_n(&context->is_aside, __ATOMIC_RELAXED)))
         context_wake(context);
     return false;
 }
 
-// Without a stack to start them on, tasks can only be run by those who wait for them.
-static void wake_waiters_of_queued(struct member *member)
+void wake_waiters_of_queued(struct team *team, bool anchors_too)
 {
-    struct anchor_filter waker = {{wake_waiter}, member};
-    if (!member->anchor) {
-        queue_take(&member->queue, &(struct choice){.filter = &waker.filter, .most_looks = QUICK_LOOKS});
-        context_wake(member->home); // at a barrier, where it runs any task
-        return;
-    }
-    // An anchor that was woken for nothing would keep the member from ever idling, and so from rescuing.
-    for (unsigned number = 0; number < member->team_size; number++)
-        queue_take(&member->team->members[number]->queue,
-                   &(struct choice){.filter = &waker.filter, .most_looks = SIZE_MAX});
+    struct waker waker = {{wake_waiter}, anchors_too};
+    for (unsigned number = 0, size = atomic_load(&team->size); number < size; number++)
+        queue_take(&team->members[number]->queue, &(struct choice){.filter = &waker.filter, .most_looks = SIZE_MAX});
 }
 
-static bool has_stack_for_task(struct member *member, enum search search)
+static bool waits_here(const struct member *member, enum wait_scope scope)
 {
-    if (!member->context->base || context_reserve(member->worker))
+    const struct context *context = member->context;
+    return context->base && context->scope == scope && anchor_allows_context(member, context);
+}
+
+bool starts_no_task(const struct member *member)
+{
+    if (member->anchor && member->anchor->allows_nothing)
         return true;
-    if (search == SEARCH_THOROUGH && tasks_in_sight(member))
-        wake_waiters_of_queued(member);
-    return false;
+    return !load_relaxed(&member->team->has_asked) && member->context->base && !waits_here(member, SCOPE_JOIN) &&
+           !waits_here(member, SCOPE_BARRIER);
 }
 
-static struct task *pick_task(struct member *member, int least, enum search search)
+// A plain program has no stacks but its threads'.
+static bool has_other_stack(struct member *member)
 {
-    if (!load_relaxed(&member->team->has_tasks) || (member->anchor && member->anchor->allows_nothing))
+    return load_relaxed(&member->team->has_asked) && context_reserve(member->worker);
+}
+
+static struct step pick_task(struct member *member, int least, enum search search)
+{
+    const struct context *context = member->context;
+    if (!load_relaxed(&member->team->has_tasks) || starts_no_task(member))
+        return (struct step){0};
+    // No task can bury an implicit one that waits at a barrier, since the barrier waits for the task.
+    bool runs_here = waits_here(member, SCOPE_BARRIER);
+    bool needs_stack = !runs_here && (context->base || context == member->idle);
+    if (needs_stack && !member->worker->free_contexts && !tasks_in_sight(member))
+        return (struct step){0};
+    bool lacks_stack = needs_stack && !has_other_stack(member);
+    struct task *task = NULL;
+    if (!lacks_stack || waits_here(member, SCOPE_JOIN)) {
+        struct admission room;
+        const struct task_filter *filter = admission_of(member, lacks_stack ? context->task : NULL, &room);
+        task = unless_beyond_gate(member, take_task(member, (struct choice){filter, looks_for(search), least, false}));
+    }
+    // Without a stack to start them on, tasks can only be run by those who wait for them.
+    if (!task && lacks_stack && search == SEARCH_THOROUGH && least <= 0 && load_relaxed(&member->team->has_asked)) {
+        wake_waiters_of_queued(member->team, true);
+        if (!member->anchor && member->home->scope == SCOPE_BARRIER)
+            context_wake(member->home);
+    }
+    return (struct step){.task = task, .runs_here = task && (runs_here || lacks_stack)};
+}
+
+bool may_adopt(struct member *member)
+{
+    return !(member->anchor && member->anchor->allows_nothing) && !member_is_behind_gate(member) &&
+           !member->is_forked && context_reserve_idle(member);
+}
+
+struct standing standing_now(struct member *member)
+{
+    spinlock_take(&member->ready.lock);
+    struct standing standing = standing_of(member);
+    spinlock_drop(&member->ready.lock);
+    return standing;
+}
+
+static bool suits(const struct member *taker, const struct standing *standing, const struct context *context)
+{
+    const struct member *owner = load_relaxed(&context->member);
+    return context->is_movable && load_relaxed(&owner->aside.user) != context && stack_is_free_for(taker, context) &&
+           !member_is_behind_gate(taker) && may_resume(taker, standing, context);
+}
+
+static struct context *adopt_from(struct member *member, struct member *owner, int least, bool only_prompt)
+{
+    struct standing standing = standing_now(member);
+    spinlock_take(&owner->ready.lock);
+    struct context *context = ready_after(owner, NULL);
+    while (context && context->urgency >= least && (context->is_prompt || !only_prompt) &&
+           !suits(member, &standing, context))
+        context = ready_after(owner, context);
+    if (!context || context->urgency < least || (only_prompt && !context->is_prompt)) {
+        spinlock_drop(&owner->ready.lock);
         return NULL;
-    bool lacks_stack = member->context->base && !member->worker->free_contexts;
-    if ((lacks_stack && !tasks_in_sight(member)) || !has_stack_for_task(member, search))
-        return NULL;
-    struct anchor_filter allowed = {{is_allowed}, member};
-    struct choice choice = {member->anchor ? &allowed.filter : NULL, looks_for(search), least, false};
-    return unless_beyond_gate(member, take_task(member, choice));
+    }
+    bool was_in_the_way = context->limit.is_listed || context->is_keeper;
+    ready_take(context);
+    aside_remove(context);
+    store_relaxed(&context->member, member);
+    claims_drop_lock(owner);
+    if (was_in_the_way)
+        idle_wake(owner);
+    count_event(member, COUNTER_MIGRATIONS);
+    return context;
+}
+
+// A context that another member has set aside, and is too busy to resume.
+static struct context *adopt(struct member *member, int least, bool only_prompt)
+{
+    struct context *context = NULL;
+    for (unsigned step = 1; !context && step < member->team_size; step++) {
+        struct member *owner = member->team->members[(member->number + step) % member->team_size];
+        if (atomic_load(&owner->ready.movable) && may_adopt(member))
+            context = adopt_from(member, owner, least, only_prompt);
+    }
+    return context;
 }
 
 struct step pick_step(struct member *member, int least, enum search search)
 {
+    struct team *team = member->team;
     if (unlikely(member_take_notes(member, ATTEND_LOANS)))
         ready_rank_again(member);
     if (unlikely(load_relaxed(&member->ready.next_deadline)))
         ready_expire(member);
-    int least_cold = least;
-    struct step step = {.context = ready_take_next(member, atomic_load(&member->team->ceiling), &least_cold)};
-    if (step.context || (step.task = pick_task(member, least_cold, search)))
+    int least_cold = least, ceiling = atomic_load(&team->ceiling);
+    struct step step = {.context = ready_take_next(member, ceiling, &least_cold)};
+    if (!step.context && unlikely(load_relaxed(&team->prompt)))
+        step.context = adopt(member, ceiling > least_cold ? ceiling : least_cold, true);
+    if (step.context || is_step(step = pick_task(member, least_cold, search)))
         return step;
     step.context = ready_take_next(member, -1, &least);
-    if (!step.context && least <= 0)
-        step.context = adopt_untied(member);
+    if (!step.context && load_relaxed(&team->has_asked))
+        step.context = adopt(member, least, false);
     return step;
 }
 
@@ -208,11 +280,12 @@ struct task *pick_plain_task(struct member *member)
     // A creator that helps with its tasks sleeps only to look at their number, and may be late.
     enum { TASKS_PER_CLOCK_READING = 32 };
     struct ready_list *ready = &member->ready;
-    if (load_relaxed(&ready->next_deadline) && (!member->is_helping || load_relaxed(&ready->suspended) > 1 ||
+    if (load_relaxed(&ready->next_deadline) && (!member->is_helping || load_relaxed(&member->aside.count) ||
                                                 member->cold_starts % TASKS_PER_CLOCK_READING == 0))
         return NULL;
     if (member_attends(member, ATTEND_INTERRUPT | ATTEND_LOANS) || load_relaxed(&ready->count) ||
-        load_relaxed(&member->team->ceiling) || load_relaxed(&member->queue.mail_count))
+        load_relaxed(&member->team->ceiling) || load_relaxed(&member->team->prompt) ||
+        load_relaxed(&member->queue.mail_count) || member_has_limits(member))
         return NULL;
     if (member->anchor && (member->anchor->allows_nothing || member->anchor->allows_only_awaited))
         return NULL;
@@ -226,11 +299,8 @@ struct task *pick_plain_task(struct member *member)
 
 struct step pick_neglected_step(struct member *member)
 {
-    struct step step = {.task = pick_task(member, 0, SEARCH_THOROUGH)};
-    if (!step.task)
-        step.context = ready_take_last(member);
-    if (is_step(step))
-        step.is_out_of_turn = (step.task ? step.task->urgency : step.context->urgency) < member->task->urgency;
+    struct step step = pick_task(member, 0, SEARCH_THOROUGH);
+    step.is_out_of_turn = step.task && step.task->urgency < member->task->urgency;
     return step;
 }
 
@@ -249,7 +319,7 @@ bool tasks_in_sight(struct member *member)
         return false;
     for (unsigned number = 0; number < member->team_size; number++) {
         struct member *other = member->team->members[number];
-        if (queue_has_tasks(&other->queue) || load_relaxed(&other->ready.migratable))
+        if (queue_has_tasks(&other->queue) || load_relaxed(&other->ready.movable))
             return true;
     }
     return false;

@@ -1,12 +1,13 @@
 // What a member does next: the most urgent work that it may run, and of equals a started context first.
 #pragma once
 
-#include "sched/core/context.h"
+#include "sched/core/claim.h"
 
-// At most one is set. It has been taken from its queue.
+// At most one of the first two is set. It has been taken from its queue.
 struct step {
     struct context *context;
     struct task *task;
+    bool runs_here; // the task, on top of the context that waits on this stack
     bool is_out_of_turn;
 };
 
@@ -22,11 +23,19 @@ enum search { SEARCH_QUICK, SEARCH_THOROUGH };
 struct step pick_step(struct member *member, int least, enum search search);
 // What pick_step would choose, in the common case that the member's own ring holds it. Otherwise null.
 struct task *pick_plain_task(struct member *member);
-// The work that would otherwise go last, for a task that keeps polling.
+// A task of any urgency, for a running one that keeps polling.
 struct step pick_neglected_step(struct member *member);
 // A task for the running one to run on its own stack. A quick search looks only in the member's own queue.
 struct task *pick_needed_task(struct member *member, const struct task_filter *filter, int least, enum search search);
+// Wakes the contexts that are set aside and wait for one of the team's queued tasks, which they can run themselves.
+void wake_waiters_of_queued(struct team *team, bool anchors_too);
+
+// Whether the member can take over a context from another thread.
+bool may_adopt(struct member *member);
+struct standing standing_now(struct member *member);
 
 // Hints: pick_step might find something.
 bool tasks_in_sight(struct member *member);
 bool work_in_sight(struct member *member);
+// Whether the member could start no task now, whichever were queued.
+bool starts_no_task(const struct member *member);

@@ -1,27 +1,43 @@
 #include "sched/core/ready.h"
 
-#include "base/clock.h"
-#include "sched/core/anchor.h"
 #include "sched/core/announce.h"
+#include "sched/core/claim.h"
 #include "sched/core/kin.h"
+#include "sched/core/watch.h"
 
 // With this many, those that have yielded go before cold tasks, which might each yield and keep a stack too.
 // But only so often in a row, since they may be polling for one of those.
 enum { MANY_READY = 128, MOST_EARLY_TURNS = 128 };
 
+#define PLACE_OF_IDLEST UINT64_MAX
+
+struct watch watch;
+
 static struct context *context_of(struct link *link)
 {
-    return CONTAINER_OF(link, struct context, link);
+    return link ? CONTAINER_OF(link, struct context, node.link) : NULL;
 }
 
 static struct context *sleeper_of(struct link *link)
 {
-    return CONTAINER_OF(link, struct context, sleeper_link);
+    return link ? CONTAINER_OF(link, struct context, sleeper_node.link) : NULL;
 }
 
-static int64_t rank(const struct context *context)
+static struct ready_list *list_of(const struct context *context)
 {
-    return 2 * (int64_t)context->urgency + !context->is_behind;
+    return &load_relaxed(&context->member)->ready;
+}
+
+// Smaller goes first.
+static uint64_t place_of(const struct context *context)
+{
+    return context->wants_full_weight ? PLACE_OF_IDLEST
+                                      : 2 * (uint64_t)(INT32_MAX - context->urgency) + context->is_behind;
+}
+
+static int urgency_in_line(const struct context *context)
+{
+    return context && !context->wants_full_weight ? context->urgency : 0;
 }
 
 static void add_to(atomic_int *count, int change)
@@ -31,53 +47,52 @@ static void add_to(atomic_int *count, int change)
 
 static void note_top(struct ready_list *ready)
 {
-    store_relaxed(&ready->top, ready->contexts.first ? context_of(ready->contexts.first)->urgency : 0);
-}
-
-static void insert_in_order(struct list *list, struct context *context, bool before_equals)
-{
-    if (before_equals) {
-        struct link *next = list->first;
-        while (next && rank(context_of(next)) > rank(context))
-            next = next->next;
-        list_insert_before(list, next, &context->link);
-        return;
-    }
-    struct link *previous = list->last;
-    while (previous && rank(context_of(previous)) < rank(context))
-        previous = previous->previous;
-    list_insert_after(list, previous, &context->link);
+    store_relaxed(&ready->top, urgency_in_line(context_of(ready->contexts.list.first)));
 }
 
 static void insert(struct member *member, struct context *context, enum ready_place place)
 {
     struct ready_list *ready = &member->ready;
-    context->urgency = context_urgency(member->team, context, context->task);
+    struct team *team = member->team;
+    bool has_asked = load_relaxed(&team->has_asked);
+    ASSERT(!context->is_listed && load_relaxed(&context->state) == CONTEXT_READY);
+    context->urgency = context_urgency(team, context, context->task);
+    context->is_listed = true;
     context->is_behind = place == READY_BEHIND_COLD;
-    context->ready_since = 0;
-    insert_in_order(&ready->contexts, context, place == READY_FIRST);
+    context->wants_full_weight = place == READY_FOR_SPARE;
+    context->is_movable = has_asked && context_is_movable(context);
+    context->is_prompt = context->is_movable && !context->is_behind;
+    context->ready_look = monitor_looks();
+    sorted_insert(&ready->contexts, &context->node, (struct sorted_key){place_of(context), place != READY_FIRST},
+                  place == READY_FIRST);
     note_top(ready);
     add_to(&ready->count, 1);
-    add_to(&ready->migratable, context->is_migratable);
+    add_to(&ready->movable, context->is_movable);
+    if (context->is_prompt)
+        atomic_fetch_add(&team->prompt, 1);
     // Against the member's announcement that it sleeps, or of what it runs: one side sees the other.
     atomic_fetch_add(&ready->arrivals, 1);
 }
 
-static struct context *take(struct ready_list *ready, struct context *context)
+void ready_take(struct context *context)
 {
-    list_remove(&ready->contexts, &context->link);
+    struct member *member = load_relaxed(&context->member);
+    struct ready_list *ready = &member->ready;
+    ASSERT(context->is_listed && load_relaxed(&ready->lock.held));
+    context->is_listed = false;
+    sorted_remove(&ready->contexts, &context->node);
     note_top(ready);
     add_to(&ready->count, -1);
-    add_to(&ready->migratable, -context->is_migratable);
-    store_relaxed(&context->state, CONTEXT_RUNNING);
-    return context;
+    add_to(&ready->movable, -context->is_movable);
+    if (context->is_prompt)
+        atomic_fetch_sub(&member->team->prompt, 1);
+    context_change_state(context, CONTEXT_READY, CONTEXT_RUNNING);
 }
 
-static bool claim(struct context *context)
+static void note_next_deadline(struct ready_list *ready)
 {
-    unsigned expected = CONTEXT_WAITING;
-    return atomic_load(&context->state) == CONTEXT_WAITING &&
-           atomic_compare_exchange_strong(&context->state, &expected, CONTEXT_READY);
+    const struct context *first = sleeper_of(ready->sleepers.list.first);
+    store_relaxed(&ready->next_deadline, first ? first->deadline : 0);
 }
 
 static void remove_sleeper(struct ready_list *ready, struct context *context)
@@ -85,50 +100,92 @@ static void remove_sleeper(struct ready_list *ready, struct context *context)
     if (!context->deadline)
         return;
     context->deadline = 0;
-    list_remove(&ready->sleepers, &context->sleeper_link);
-    store_relaxed(&ready->next_deadline, ready->sleepers.first ? sleeper_of(ready->sleepers.first)->deadline : 0);
+    sorted_remove(&ready->sleepers, &context->sleeper_node);
+    note_next_deadline(ready);
 }
 
 void context_wake(struct context *context)
 {
-    if (!claim(context))
+    if (!context_end_wait(context, CONTEXT_READY))
         return;
     struct member *member = load_relaxed(&context->member);
     spinlock_take(&member->ready.lock);
     remove_sleeper(&member->ready, context);
     insert(member, context, READY_LAST);
-    struct arrival arrival = {.urgency = context->urgency, .is_migratable = context->is_migratable};
+    struct member *spare = load_relaxed(&context->spare);
+    // An anchor keeps even an idle member from it.
+    struct arrival arrival = {context->urgency, context->is_movable, context->is_movable && member->anchor};
     spinlock_drop(&member->ready.lock);
-    announce_context(member, arrival);
+    if (spare)
+        idle_wake(spare);
+    else
+        announce_context(member, arrival);
 }
 
-void ready_add_running(struct member *member, enum ready_place place)
+void ready_add(struct context *context, enum ready_place place)
 {
-    struct context *context = member->context;
-    store_relaxed(&context->state, CONTEXT_READY);
+    struct member *member = load_relaxed(&context->member);
+    context_change_state(context, CONTEXT_RUNNING, CONTEXT_READY);
     spinlock_take(&member->ready.lock);
     insert(member, context, place);
     spinlock_drop(&member->ready.lock);
 }
 
-void ready_add_sleeper(struct member *member, struct context *context, uint64_t deadline)
+void ready_add_sleeper(struct context *context, uint64_t deadline)
 {
-    struct ready_list *ready = &member->ready;
+    struct ready_list *ready = list_of(context);
     spinlock_take(&ready->lock);
-    struct link *previous = ready->sleepers.last;
-    while (previous && sleeper_of(previous)->deadline > deadline)
-        previous = previous->previous;
+    ASSERT(!context->deadline);
     context->deadline = deadline;
-    list_insert_after(&ready->sleepers, previous, &context->sleeper_link);
-    store_relaxed(&ready->next_deadline, sleeper_of(ready->sleepers.first)->deadline);
+    sorted_insert(&ready->sleepers, &context->sleeper_node, (struct sorted_key){deadline, 0}, false);
+    note_next_deadline(ready);
     spinlock_drop(&ready->lock);
 }
 
-void ready_remove_sleeper(struct member *member, struct context *context)
+bool ready_take_own(struct context *context)
+{
+    struct ready_list *ready = list_of(context);
+    spinlock_take(&ready->lock);
+    bool is_listed = context->is_listed;
+    if (is_listed)
+        ready_take(context);
+    spinlock_drop(&ready->lock);
+    return is_listed;
+}
+
+bool ready_take_waiting(struct member *member, struct context *context)
 {
     spinlock_take(&member->ready.lock);
-    remove_sleeper(&member->ready, context);
+    struct standing standing = standing_of(member);
+    bool is_taken = load_relaxed(&context->member) == member && stack_is_free_for(member, context) &&
+                    atomic_load(&context->state) == CONTEXT_WAITING && may_resume(member, &standing, context) &&
+                    context_end_wait(context, CONTEXT_RUNNING);
+    if (is_taken)
+        remove_sleeper(&member->ready, context);
     spinlock_drop(&member->ready.lock);
+    return is_taken;
+}
+
+void ready_withdraw(struct context *context)
+{
+    if (!context_end_wait(context, CONTEXT_RUNNING)) {
+        // Its waker is a few instructions from listing it, unless that thread has lost its processor.
+        for (unsigned round = 0; !ready_take_own(context); round++)
+            spinlock_back_off(round);
+    } else if (context->deadline) {
+        struct ready_list *ready = list_of(context);
+        spinlock_take(&ready->lock);
+        remove_sleeper(ready, context);
+        spinlock_drop(&ready->lock);
+    }
+}
+
+// A sleeper that does not wait yet looks at the time itself.
+static void wake_sleeper(struct member *member, struct context *context)
+{
+    remove_sleeper(&member->ready, context);
+    if (context_end_wait(context, CONTEXT_READY))
+        insert(member, context, READY_LAST);
 }
 
 bool ready_expire(struct member *member)
@@ -139,24 +196,33 @@ bool ready_expire(struct member *member)
     if (!deadline || now < deadline)
         return false;
     spinlock_take(&ready->lock);
-    while (ready->sleepers.first && sleeper_of(ready->sleepers.first)->deadline <= now) {
-        struct context *context = sleeper_of(ready->sleepers.first);
-        remove_sleeper(ready, context);
-        if (claim(context))
-            insert(member, context, READY_LAST);
-    }
+    for (struct context *first; (first = sleeper_of(ready->sleepers.list.first)) && first->deadline <= now;)
+        wake_sleeper(member, first);
     spinlock_drop(&ready->lock);
     return true;
 }
 
+void ready_interrupt_sleeper(struct member *member)
+{
+    spinlock_take(&member->ready.lock);
+    struct context *context = sleeper_of(member->ready.sleepers.list.last);
+    while (context && (context->scope != SCOPE_SLEEP || load_relaxed(&context->spare)))
+        context = sleeper_of(context->sleeper_node.link.previous);
+    if (context) {
+        atomic_store(&context->is_interrupted, true);
+        wake_sleeper(member, context);
+    }
+    spinlock_drop(&member->ready.lock);
+}
+
 uint64_t ready_next_urgent_deadline(struct member *member, int urgency)
 {
-    enum { MOST_LOOKS = 64 };
+    enum { MOST_LOOKS = 64 }; // the monitor finds the others, a little late
     struct ready_list *ready = &member->ready;
     if (!load_relaxed(&ready->next_deadline))
         return 0;
     spinlock_take(&ready->lock);
-    struct link *link = ready->sleepers.first;
+    struct link *link = ready->sleepers.list.first;
     for (unsigned looks = 0; link && sleeper_of(link)->task->urgency <= urgency; looks++)
         link = looks < MOST_LOOKS ? link->next : NULL;
     uint64_t deadline = link ? sleeper_of(link)->deadline : 0;
@@ -168,23 +234,30 @@ void ready_rank_again(struct member *member)
 {
     struct ready_list *ready = &member->ready;
     spinlock_take(&ready->lock);
-    struct link *link = ready->contexts.first;
-    ready->contexts = (struct list){0};
+    struct link *link = ready->contexts.list.first;
+    ready->contexts = (struct sorted){0};
     while (link) {
         struct context *context = context_of(link);
         link = link->next;
         context->urgency = context_urgency(member->team, context, context->task);
-        insert_in_order(&ready->contexts, context, false);
+        sorted_insert(&ready->contexts, &context->node, (struct sorted_key){place_of(context), context->node.key.minor},
+                      false);
     }
     note_top(ready);
     spinlock_drop(&ready->lock);
 }
 
-static struct context *first_allowed(struct member *member, struct link *link, bool backwards)
+struct context *ready_after(struct member *member, struct context *context)
 {
-    while (link && !anchor_allows_context(member, context_of(link)))
-        link = backwards ? link->previous : link->next;
-    return link ? context_of(link) : NULL;
+    return context_of(context ? context->node.link.next : member->ready.contexts.list.first);
+}
+
+bool ready_is_stranded(const struct context *context, unsigned looks)
+{
+    const struct ready_list *ready = list_of(context);
+    unsigned now = monitor_looks();
+    bool line_moves = now - ready->served_look < looks && ready->served_place >= place_of(context);
+    return context->wants_full_weight || (now - context->ready_look >= looks && !line_moves);
 }
 
 static bool claim_early_turn(struct member *member)
@@ -195,71 +268,38 @@ static bool claim_early_turn(struct member *member)
     return true;
 }
 
+// One that went to the front, as a preempted one does again and again, moves nobody forward.
+static void serve(struct ready_list *ready, struct context *context)
+{
+    if (context->node.key.minor) {
+        ready->served_place = place_of(context);
+        ready->served_look = monitor_looks();
+    }
+    ready_take(context);
+}
+
 struct context *ready_take_next(struct member *member, int cold, int *least)
 {
     struct ready_list *ready = &member->ready;
     if (!load_relaxed(&ready->count))
         return NULL;
     spinlock_take(&ready->lock);
-    struct context *context = first_allowed(member, ready->contexts.first, false);
-    if (context && context->urgency < *least)
+    struct standing standing = standing_of(member);
+    struct context *context = ready_after(member, NULL);
+    while (context && !(stack_is_free_for(member, context) && may_resume(member, &standing, context)))
+        context = ready_after(member, context);
+    int urgency = urgency_in_line(context);
+    if (urgency < *least)
         context = NULL;
     if (context) {
         bool wins_a_tie = !context->is_behind || member->cold_starts >= context->turn || claim_early_turn(member);
-        if (context->urgency > cold || (context->urgency == cold && wins_a_tie)) {
-            take(ready, context);
+        if (urgency > cold || (urgency == cold && wins_a_tie)) {
+            serve(ready, context);
         } else {
-            *least = context->urgency + wins_a_tie;
+            *least = urgency + wins_a_tie;
             context = NULL;
         }
     }
     spinlock_drop(&ready->lock);
     return context;
-}
-
-static struct context *first_of_least_urgent(struct member *member)
-{
-    struct context *context = first_allowed(member, member->ready.contexts.last, true);
-    for (struct context *earlier = context; earlier && rank(earlier) == rank(context);) {
-        context = earlier;
-        earlier = first_allowed(member, earlier->link.previous, true);
-    }
-    return context;
-}
-
-struct context *ready_take_last(struct member *member)
-{
-    struct ready_list *ready = &member->ready;
-    spinlock_take(&ready->lock);
-    struct list *all = &ready->contexts;
-    bool are_equal = all->first && rank(context_of(all->first)) == rank(context_of(all->last));
-    struct context *context = are_equal ? first_allowed(member, all->first, false) : first_of_least_urgent(member);
-    if (context)
-        take(ready, context);
-    spinlock_drop(&ready->lock);
-    return context;
-}
-
-struct context *ready_take_best(struct member *owner, const struct context_rating *rating)
-{
-    struct ready_list *ready = &owner->ready;
-    struct context *best = NULL;
-    uint64_t best_rate = 0;
-    spinlock_take(&ready->lock);
-    for (struct link *link = ready->contexts.first; link && best_rate != UINT64_MAX; link = link->next) {
-        uint64_t rate = rating->rate(rating, context_of(link));
-        if (rate > best_rate) {
-            best = context_of(link);
-            best_rate = rate;
-        }
-    }
-    if (best)
-        take(ready, best);
-    spinlock_drop(&ready->lock);
-    if (best && rating->taker != owner) {
-        atomic_fetch_sub(&ready->suspended, 1);
-        atomic_fetch_add(&rating->taker->ready.suspended, 1);
-        store_relaxed(&best->member, rating->taker);
-    }
-    return best;
 }

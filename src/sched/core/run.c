@@ -5,9 +5,11 @@
 #include "preempt/preempt.h"
 #include "sched/core/anchor.h"
 #include "sched/core/announce.h"
+#include "sched/core/aside.h"
 #include "sched/core/dispatch.h"
 #include "sched/core/kin.h"
-#include "sched/core/rescue.h"
+#include "sched/core/on_spare.h"
+#include "sched/spare/spare.h"
 #include "sched/task/depend.h"
 #include "sched/task/spawn.h"
 #include "sched/team/region.h"
@@ -121,8 +123,16 @@ static void leave_descendants(struct worker *worker, struct task *task)
     settle(worker, task, BALANCE_REFERENCE);
 }
 
+// A parent that can be set aside must hear at once, while the member that ended its wait is still free to resume it.
+static bool may_owe(const struct member *member, const struct task *task)
+{
+    return !member->task && !member_is_spare(member) && (task->depth == 1 || !load_relaxed(&member->team->has_asked));
+}
+
 void task_complete(struct team *team, struct member *member, struct task *task)
 {
+    if (member) // for the monitor, which only asks whether it has changed
+        store_relaxed(&member->principal->completions, load_relaxed(&member->principal->completions) + 1);
     struct worker *worker = member ? member->worker : this_worker();
     struct task *parent = task->parent;
     if (unlikely(tracing))
@@ -136,7 +146,7 @@ void task_complete(struct team *team, struct member *member, struct task *task)
     release(worker, task);
     if (member && member->task == parent)
         parent->credit++;
-    else if (member && !member->task)
+    else if (member && may_owe(member, task))
         owe(member, parent);
     else
         settle(worker, parent, BALANCE_BOTH);
@@ -163,7 +173,8 @@ void recheck_rank(struct member *member)
     int urgency = load_relaxed(&member->runs);
     if (likely(atomic_load(&member->team->ceiling) <= urgency && atomic_load(&member->ready.top) <= urgency))
         return;
-    if (member->context->is_out_of_turn || member->context->bound_tasks || !member_is_outranked(member, urgency))
+    if (member->context->is_out_of_turn || member->context->bound_tasks || member_is_spare(member) ||
+        !load_relaxed(&member->team->has_asked) || !member_is_outranked(member, urgency))
         return;
     member_note(member, ATTEND_INTERRUPT);
     preempt_alarm(clock_now() + 20 * MICROSECOND);
@@ -178,8 +189,6 @@ static void discard_event(struct task *task)
 
 static struct member *run_body(struct member *member, struct task *task)
 {
-    if (unlikely(tracing))
-        trace_task_started(member->worker->recorder, trace_of(task));
     bool is_discarded = member_attends(member, ATTEND_CANCELLATION) && !(task_flags(task) & TASK_CONSTRUCTED) &&
                         task_is_cancelled(member, task);
     if (!is_discarded)
@@ -189,6 +198,40 @@ static struct member *run_body(struct member *member, struct task *task)
     return this_member();
 }
 
+// A task that is bound from its start needs its member before it has done anything, while it can still be set aside.
+static struct member *claim_if_bound(struct member *member, struct task *task)
+{
+    if (likely(!member_is_shared(member)) || task_refusal_from_start(task) == NO_REFUSAL)
+        return member;
+    examine_tasks_below(member);
+    task_add_flags(task, TASK_EXAMINED);
+    member = claim(member, NEEDS_THREAD);
+    task_remove_flags(task, TASK_EXAMINED);
+    examine_running_tasks(member);
+    return member;
+}
+
+static void reset_for_new_task(struct context *context)
+{
+    context->gang_requests = context->polls = context->preemptions = 0;
+    context->aside_since = 0;
+    context->has_loader_error = false;
+    if (!context->is_upper) // whose frames hold the home's registers
+        context->fiber.errno_address = NULL;
+}
+
+// What the task leaves behind is no longer its context's: another task may release such a lock.
+static void disown(struct member *member, struct context *context)
+{
+    THREAD_LOCAL_WRITE(preempt_holds, 0);
+    if (unlikely(context->lock_owner))
+        spare_count_lock(member, -(int)context->owned_locks);
+    if (unlikely(member_is_spare(member)))
+        on_spare_end(member);
+    else
+        claim_end_task(member);
+}
+
 struct member *task_run_at_base(struct member *member, struct task *task)
 {
     struct context *context = member->context;
@@ -196,17 +239,21 @@ struct member *task_run_at_base(struct member *member, struct task *task)
         settle_owed_children(member);
     member->cold_starts++;
     member->early_turns = 0;
-    context->pins = context->gang_requests = context->polls = context->preemptions = 0;
+    reset_for_new_task(context);
     task_begin(member, task, NULL);
+    if (unlikely(tracing))
+        trace_task_started(member->worker->recorder, trace_of(task));
+    member = claim_if_bound(member, task);
     examine_running_tasks(member);
     publish_running(member);
     recheck_rank(member);
     member = run_body(member, task);
-    THREAD_LOCAL_WRITE(preempt_holds, 0); // a lock that it left for another task to release
+    disown(member, context);
     if ((task_flags(task) & (TASK_DEPENDS | TASK_DETACHED)) &&
         (task->urgency || load_relaxed(&member->team->floor) >= 0))
         publish_vacancy(member);
     end(member, task);
+    context->is_out_of_turn = false;
     return member;
 }
 
@@ -220,6 +267,7 @@ void task_end_inline(struct member *member, struct task *task)
         context_mark_bound(member->context, below, task->bound_by);
     end(member, task);
     if (changes_standing) {
+        claim_release(member);
         publish_running(member);
         recheck_rank(member);
     }
@@ -233,17 +281,26 @@ struct member *task_run_inline(struct member *member, struct task *task)
     bool is_more_urgent = task->urgency > below->urgency;
     if (!is_more_urgent)
         task->urgency = below->urgency;
+    if (!(task_flags(below) & TASK_UNTIED)) // it cannot give way without the task below
+        task_remove_flags(task, TASK_UNTIED);
     task_begin(member, task, below);
-    // Only for want of a stack does a deferred task run on an implicit one, and then it cannot be set aside.
-    if ((task_flags(below) & TASK_IMPLICIT) && !(task_flags(task) & TASK_UNDEFERRED))
-        context_mark_bound(member->context, task, REFUSAL_NO_STACK);
-    if (unlikely(member_attends(member, ATTEND_GUEST)))
-        member = guest_start_task(member);
+    if (unlikely(tracing))
+        trace_task_started(member->worker->recorder, trace_of(task));
+    member = claim_if_bound(member, task);
     if (is_more_urgent)
         publish_running(member);
     member = run_body(member, task);
     task_end_inline(member, task);
     return member;
+}
+
+void unbind_running_task(struct member *member)
+{
+    task_remove_flags(member->task, TASK_BOUND);
+    member->context->bound_tasks--;
+    claim_release(member);
+    publish_running(member);
+    recheck_rank(member);
 }
 
 void set_running_priority(struct member *member, int priority)

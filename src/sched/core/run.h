@@ -29,6 +29,8 @@ static inline void settle_owed_children(struct member *member)
 void recheck_rank(struct member *member);
 // ULMT_PROMOTE, for a context that is being preempted.
 void promote_running(struct member *member);
+// The running task is bound no longer.
+void unbind_running_task(struct member *member);
 void set_running_priority(struct member *member, int priority);
 
 ALWAYS_INLINE void task_begin(struct member *member, struct task *task, struct task *below)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/thread_local.h"
+#include "ctx/registers.h"
 #include "sched/core/ready.h"
 #include "sched/core/task.h"
 #include "sched/nested/nest.h"
@@ -21,11 +22,51 @@ enum { RUNS_NOTHING = -1 };
 enum attention {
     ATTEND_TRACING = 1 << 0,
     ATTEND_CANCELLATION = 1 << 1,
-    ATTEND_GUEST = 1 << 2,
+    ATTEND_SPARE = 1 << 2,
     ATTEND_FIRST_TASK = 1 << 3, // it has not yet seen a task in this region
     ATTEND_INTERRUPT = 1 << 4,
     ATTEND_FORWARD = 1 << 5, // if it cannot take the urgent task, it tells the others
     ATTEND_LOANS = 1 << 6,   // its ready contexts may have been lent a priority
+    ATTEND_SWAP = 1 << 7,    // a context that needs its thread is stranded
+};
+
+enum { PRIORITY_TALLIES = 16 };
+
+// The contexts that a member has set aside (aside.h), and who has its number (claim.h). Under the lock of its ready
+// list.
+struct aside {
+    OWN_CACHE_LINE atomic_int count; // whether they wait, are ready or run on a spare
+    atomic_int limit_count, spare_count;
+    _Atomic(struct context *) user; // of the number, while `count` is not 0
+    struct list limits;             // oldest first
+    int at_locks, tied;             // among those
+    uint64_t suspensions;           // the member's own count
+    struct sorted keepers;          // those that have first call on the member, by seniority
+    uint64_t runner_since;          // `aside_since` of the running context, if it has that too; else 0
+    struct list spares;
+    atomic_uint turn; // changes when those that wait for the number should try again
+    atomic_bool has_waiters;
+    atomic_bool has_backlog, awaits_spare; // more are stranded than spares have taken; one is on its way
+    atomic_int by_priority[PRIORITY_TALLIES];
+};
+
+// How many more tasks of a priority a member may queue before it counts again.
+struct room {
+    int priority, left;
+    size_t others;       // the other members' tasks of that priority
+    uint64_t counted_at; // by trace_clock
+};
+
+// A tied task that has been yielding or sleeping, and the counts when that was first seen.
+struct poller {
+    const struct task *task;
+    uint64_t since, processor_time, polls, completions;
+};
+
+// What the monitor saw of a member's thread at its last look.
+struct sample {
+    uint64_t time, polls;
+    enum activity { ACTIVITY_COMPUTES, ACTIVITY_WAITS, ACTIVITY_IS_BLOCKED } activity;
 };
 
 // A place in a team.
@@ -37,17 +78,20 @@ struct member {
     struct worker *worker;
     unsigned number, team_size;
     atomic_uint attention;
-    struct context *home;      // the context of its implicit task
-    struct member *outer;      // the thread's member before it entered this region
-    struct context *anchor;    // the innermost of the suspended contexts that limit what it may run
-    uint64_t slice_end;        // of a context that runs out of turn; else 0
-    struct context *cut_short; // a guest whose slice has just run out; only compared
-    uint64_t cold_starts;      // tasks started at the base of a context
-    struct task *owed_parent;  // has not yet been told that `owed_children` have ended
-    uint64_t owed_path;        // while tracing: the longest of theirs
+    unsigned unasked;             // TASK_UNTIED until it has asked in this region, else 0
+    struct member *principal;     // itself, unless it is a spare
+    struct context *home;         // the context of its implicit task
+    struct context *upper, *idle; // null until they are needed
+    struct member *outer;         // the thread's member before it entered this region
+    struct context *anchor;       // the innermost of its suspended contexts that have a bound task
+    struct room rooms[8];         // the first is for priority 0
+    struct float_modes modes;     // of its implicit task, which tasks on other stacks start with
+    _Atomic uint64_t completions, polls;
+    uint64_t cold_starts;     // tasks started at the base of a context
+    struct task *owed_parent; // has not yet been told that `owed_children` have ended
+    uint64_t owed_path;       // while tracing: the longest of theirs
     uint32_t owed_children;
     uint32_t early_turns; // of contexts that had yielded, since the last cold start
-    unsigned throttle_grace;
     unsigned last_victim, steal_round;
     uint64_t random;
     uint64_t spins_left;
@@ -63,19 +107,29 @@ struct member {
     bool is_forked; // in a child process, where only a scheduling point may run the tasks that it inherited
     bool is_short_of_stacks;
     bool is_helping; // its implicit task has too many children, and waits for fewer
-    bool is_offered; // a task that waits for news in libc has offered the thread
     atomic_bool is_idle;
+    atomic_uint raised_flags;        // floating-point exceptions that its implicit task has yet to be given
+    struct register_image *settings; // its thread's, for spares
+    struct poller poller;
+
+    // Of a spare. The first two are under the lock of its principal's ready list.
+    struct context *guest;
+    struct link spare_link;
+    atomic_bool is_recalled;
 
     struct queue queue;
     struct ready_list ready;
+    struct aside aside;
 
     // Written by its thread when they change; read by those who look for a thread to interrupt or wake.
     OWN_CACHE_LINE atomic_int runs; // the urgency of its context
     atomic_int refuses;             // an enum refusal: why that context is bound
-    _Atomic(void (*)(void *)) bound_body;
+    _Atomic(void (*)(void *)) body; // of its topmost bound task, or else of the topmost
     atomic_uint sleep_state;
     _Atomic(struct host *) host; // on which it entered
     atomic_int processor;        // on which it last looked for a victim
+
+    OWN_CACHE_LINE struct sample sample;
 
     OWN_CACHE_LINE struct workshare_member workshare;
 
@@ -97,7 +151,9 @@ struct team {
     struct member *opener; // null for an outermost region on a thread that has no initial member
     atomic_bool cancelled;
     atomic_bool has_tasks;
-    struct team *next_spare;
+    atomic_bool has_asked; // for more than libgomp gives, in this region
+    bool is_watched;       // by the monitor, from the first such region on
+    struct team *next_spare, *next_watched;
 
     // The interposing layer's. Zero in a new team, and kept from one region to the next.
     OWN_CACHE_LINE unsigned char region[2 * CACHE_LINE];
@@ -108,7 +164,16 @@ struct team {
     atomic_int sleepers;               // members that a new task should wake
     atomic_int lock_demand;            // the urgency of those who wait for locks
     atomic_int lock_waiters;
-    atomic_int loans; // suspended waiters that lend a priority
+    atomic_int loans;      // suspended waiters that lend a priority
+    atomic_uint doublings; // of the creator's bounds
+    atomic_bool is_at_bound;
+
+    OWN_CACHE_LINE atomic_int prompt; // ready contexts that any member should take before a new task
+    // The monitor's: the counts at its last look, and for how many looks all tasks have only waited.
+    OWN_CACHE_LINE struct stall {
+        uint64_t starts, completions;
+        unsigned looks;
+    } stall;
 
     struct workshare_team workshare;
     struct nest nest;
@@ -121,6 +186,11 @@ extern HIDDEN _Thread_local struct member *running_member;
 ALWAYS_INLINE struct member *this_member(void)
 {
     return THREAD_LOCAL_READ(running_member);
+}
+
+static inline bool member_is_spare(const struct member *member)
+{
+    return member->principal != member;
 }
 
 // The barrier that its implicit task waits at is over, so any work that it sees comes from beyond that barrier.

@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "preempt/preempt.h"
 #include "sched/core/announce.h"
+#include "sched/core/aside.h"
 #include "sched/core/dispatch.h"
 #include "sched/core/kin.h"
 #include "sched/core/run.h"
+#include "sched/core/upper.h"
 #include "sched/core/worker.h"
 
 static bool has_ended(struct wait *wait)
@@ -13,26 +15,43 @@ static bool has_ended(struct wait *wait)
     return wait->is_over(wait) || (wait->deadline && clock_now() >= wait->deadline);
 }
 
-void give_way_to_urgent(struct member *member)
+struct tied_only {
+    struct task_filter filter;
+    const struct task_filter *needed;
+};
+
+static bool is_needed_and_tied(const struct task_filter *filter, const struct task *task)
 {
-    member_take_notes(member, ATTEND_INTERRUPT);
-    publish_running(member);
-    if (!member->slice_end && member_is_outranked(member, load_relaxed(&member->runs)))
-        step_aside(member, STOP_YIELD, false);
-    pass_request_on(this_member());
+    const struct task_filter *needed = ((const struct tied_only *)filter)->needed;
+    return !task_gives_way(task) && needed->accepts(needed, task);
 }
 
 static struct task *take_needed(struct member *member, struct wait *wait, int least)
 {
-    bool is_short_of_stacks =
-        !member->worker->free_contexts && tasks_in_sight(member) && !context_reserve(member->worker);
-    member->is_short_of_stacks = is_short_of_stacks;
-    // Nothing can suspend what runs on an implicit task's stack.
-    if (!is_short_of_stacks && (wait->inlines_only_without_stack || (task_flags(member->task) & TASK_IMPLICIT)))
-        return NULL;
+    bool is_spare = member_is_spare(member);
+    bool has_no_stack = is_spare || !load_relaxed(&member->team->has_asked) ||
+                        (!member->worker->free_contexts && tasks_in_sight(member) && !context_reserve(member->worker));
+    member->is_short_of_stacks = has_no_stack;
+    // An untied task could not give way without the tied one below it.
+    bool keeps_thread = !(task_flags(member->task) & TASK_IMPLICIT) && !task_gives_way(member->task);
+    struct tied_only tied = {{is_needed_and_tied}, wait->needed};
+    const struct task_filter *filter =
+        !has_no_stack && (keeps_thread || wait->needs_only_some) ? &tied.filter : wait->needed;
     // An urgent waiter fetches its tasks from wherever thieves have queued them.
-    bool is_thorough = is_short_of_stacks || member->task->urgency > 0;
-    return pick_needed_task(member, wait->needed, least, is_thorough ? SEARCH_THOROUGH : SEARCH_QUICK);
+    return pick_needed_task(member, filter, least,
+                            is_spare || member->task->urgency > 0 ? SEARCH_THOROUGH : SEARCH_QUICK);
+}
+
+void task_run_awaited(struct member *member, struct task *task)
+{
+    if (!(task_flags(member->task) & TASK_IMPLICIT)) {
+        task_run_inline(member, task);
+        return;
+    }
+    if (unlikely(tracing))
+        trace_task_stopped(member->worker->recorder, trace_of(member->task), STOP_INLINE);
+    suspension_begin(member, SCOPE_JOIN, true);
+    upper_run(member, task);
 }
 
 // Runs one task that the waiter needs, or more urgent work. False if there was neither.
@@ -45,13 +64,12 @@ static bool help(struct member *member, struct wait *wait)
         urgency = context_urgency(member->team, member->context, member->task);
     int top = load_relaxed(&member->team->ceiling) > urgency ? team_top_priority(member->team, member, &holder) : 0;
     struct task *task = top > urgency ? take_needed(member, wait, top) : NULL;
-    if (!task && wait->scope == SCOPE_DESCENDANTS && !member->slice_end &&
-        (top > urgency || load_relaxed(&member->ready.top) > urgency) && step_aside(member, STOP_YIELD, false))
+    if (!task && (top > urgency || load_relaxed(&member->ready.top) > urgency) && step_aside(member, STOP_YIELD, false))
         return true;
     if (!task)
         task = take_needed(member, wait, 0);
     if (task)
-        task_run_inline(member, task);
+        task_run_awaited(member, task);
     return task != NULL;
 }
 
@@ -74,37 +92,31 @@ static void end_loan(struct team *team, const struct wait *wait)
     atomic_fetch_sub(&team->loans, 1);
 }
 
-// Returns false if the wait turned out to be over, and no waker has claimed the context.
-static bool park(struct member *member, struct wait *wait)
-{
-    struct context *context = member->context;
-    // Against the waker, who ends the wait and then reads the state: it sees us waiting, or we see the wait over.
-    atomic_store(&context->state, CONTEXT_WAITING);
-    if (wait->enlist)
-        wait->enlist(wait, context);
-    unsigned expected = CONTEXT_WAITING;
-    return !wait->is_over(wait) || !atomic_compare_exchange_strong(&context->state, &expected, CONTEXT_RUNNING);
-}
-
-static void suspend(struct member *member, struct wait *wait)
+void wait_once(struct member *member, struct wait *wait, struct context *first)
 {
     struct context *context = member->context;
     suspension_begin(member, wait->scope, false);
+    if (wait->floor > context->limit.urgency)
+        context->limit.urgency = wait->floor;
     if (wait->deadline)
-        ready_add_sleeper(member, context, wait->deadline);
-    if (!park(member, wait)) {
-        if (wait->deadline)
-            ready_remove_sleeper(member, context);
-        suspension_call_off(member);
-        return;
-    }
-    // An idle member may have expired the deadline before the context counted as waiting.
-    if (wait->deadline && clock_now() >= wait->deadline)
+        ready_add_sleeper(context, wait->deadline);
+    // Against the waker, who ends the wait and then reads the state: it sees us waiting, or we see the wait over.
+    context_change_state(context, CONTEXT_RUNNING, CONTEXT_WAITING);
+    if (wait->enlist)
+        wait->enlist(wait, context);
+    // Another thread may have expired the deadline before the context counted as waiting.
+    if (has_ended(wait)) {
+        if (!first) {
+            ready_withdraw(context);
+            suspension_end(member);
+            return;
+        }
         context_wake(context);
+    }
     int urgency = wait->needed || wait->cause == STOP_LOCK ? context_urgency(member->team, context, member->task) : 0;
     if (urgency)
         begin_loan(member, wait, urgency);
-    member = suspension_switch(member, (struct step){0}, wait->cause);
+    member = suspension_switch(member, (struct step){.context = first}, wait->cause);
     if (urgency)
         end_loan(member->team, wait);
 }
@@ -122,12 +134,12 @@ void wait_until(struct wait *wait)
         if (wait->needed && load_relaxed(&member->team->has_tasks) && help(member, wait))
             continue;
         idle_renew_spins(member);
-        // An urgent waiter must lend its priority before it idles, and a guest must not hold up its host.
+        // An urgent waiter must lend its priority before it idles.
         // A lock's waiter has spun already, and no unlock can end its wait before it has enlisted.
-        bool may_spin =
-            !member->task->urgency && !member->slice_end && wait->cause != STOP_SLEEP && wait->cause != STOP_LOCK;
+        bool may_spin = !member->task->urgency && !member_is_spare(member) && wait->scope != SCOPE_SLEEP &&
+                        wait->scope != SCOPE_LOCK;
         if (!may_spin || !spin(member, wait))
-            suspend(member, wait);
+            wait_once(member, wait, NULL);
     }
     trace_wait_over();
 }

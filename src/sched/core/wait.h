@@ -1,4 +1,4 @@
-// The one way to wait: the context is suspended and its member runs other work, as far as the bound tasks allow.
+// The one way to wait: the context is suspended and its member runs other work, as far as aside.h allows.
 #pragma once
 
 #include "sched/core/anchor.h"
@@ -12,13 +12,16 @@ struct wait {
     void (*enlist)(struct wait *wait, struct context *context);
     // The tasks that the waiter cannot continue without, and so may run on its own stack. May be null.
     struct task_filter *needed;
-    bool inlines_only_without_stack;
-    uint64_t deadline; // at which the wait ends too; 0 for none
+    bool needs_only_some; // of those, so an untied one is better started elsewhere
+    int floor;            // its member starts only more urgent tasks meanwhile, unless the scope admits them
+    uint64_t deadline;    // at which the wait ends too; 0 for none
     enum wait_scope scope;
     enum stop_cause cause;
 };
 
 // May return on another member.
 void wait_until(struct wait *wait);
-// Lets more urgent work go first, if there is any that the member may run. For scheduling points.
-void give_way_to_urgent(struct member *member);
+// One suspension, which may end early. If `first` is given, the member goes on to that context.
+void wait_once(struct member *member, struct wait *wait, struct context *first);
+// Runs a task that the running one waits for, on its stack.
+void task_run_awaited(struct member *member, struct task *task);

@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "preempt/preempt.h"
 #include "sched/nested/balance.h"
+#include "sched/spare/monitor.h"
 #include "sched/team/region.h"
 #include "sched/team/team_pool.h"
 
@@ -45,9 +46,7 @@ static size_t own_stack_size(void)
     size_t size = 0;
     pthread_attr_t attributes;
     // pthread_self is wrapped, and the thread pointer is the same thing.
-    pthread_t self = 0;
-    __asm__("movq %%fs:0, %0" : "=r"(self));
-    if (pthread_getattr_np(self, &attributes) == 0) {
+    if (pthread_getattr_np(thread_pointer(), &attributes) == 0) {
         pthread_attr_getstacksize(&attributes, &size);
         pthread_attr_destroy(&attributes);
     }
@@ -69,25 +68,38 @@ static void retire(void *record)
     if (worker->is_in_teams) {
         preempt_detach(worker->target);
         // Helpers must not keep the process alive.
-        if (!worker->is_helper && atomic_fetch_sub(&team_workers, 1) == 1)
+        if (!worker->is_helper && atomic_fetch_sub(&team_workers, 1) == 1) {
             helpers_dismiss();
+            monitor_dismiss();
+        }
     }
     if (worker->recorder)
         recorder_release(worker->recorder);
-    worker->is_in_teams = worker->is_helper = worker->has_heartbeat = false;
+    worker->is_in_teams = worker->is_helper = worker->watches_stacks = false;
     spinlock_take(&spare_lock);
     worker->next_spare = spare_workers;
     spare_workers = worker;
     spinlock_drop(&spare_lock);
 }
 
+// A stack without a limit takes address space only as it grows, whereas ours take theirs at once.
+void workers_follow_stack_limit(void)
+{
+    enum { STACKS_PER_ADDRESS_SPACE = 256 };
+    struct rlimit stack = {0}, space = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_STACK, &stack);
+    if (stack.rlim_cur >= STACK_WITHOUT_LIMIT) {
+        getrlimit(RLIMIT_AS, &space);
+        stack.rlim_cur = earlier_of(STACK_WITHOUT_LIMIT, space.rlim_cur / STACKS_PER_ADDRESS_SPACE);
+    }
+    stack_size_at_least(stack.rlim_cur);
+}
+
 void workers_start(void)
 {
     if (pthread_key_create(&exit_key, retire))
         fatal("the process has used up its thread-specific keys");
-    struct rlimit limit = {0};
-    getrlimit(RLIMIT_STACK, &limit);
-    stack_size_at_least(limit.rlim_cur < STACK_WITHOUT_LIMIT ? limit.rlim_cur : STACK_WITHOUT_LIMIT);
+    workers_follow_stack_limit();
     stack_size_at_least(stack_size_setting("OMP_STACKSIZE"));
     stack_size_at_least(stack_size_setting("GOMP_STACKSIZE"));
 }
@@ -153,8 +165,6 @@ void workers_after_fork(void)
     spare_lock = (struct spinlock){0};
     spare_workers = NULL;
     store_relaxed(&team_workers, worker && worker->is_in_teams);
-    if (worker)
-        worker->has_heartbeat = false;
     if (worker && worker->host)
         store_relaxed(&worker->host->is_ticking, false);
     helpers_after_fork();

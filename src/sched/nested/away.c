@@ -125,9 +125,14 @@ void away_send_one(struct host *host)
     helper_dedicate(host, lodger);
 }
 
+bool away_host_has_recovered(const struct member *member)
+{
+    return load_relaxed(&member->own_strand->absence->host_has_recovered);
+}
+
 bool away_is_wanted_back(const struct member *member)
 {
-    return load_relaxed(&member->own_strand->absence->host_has_recovered) && nested_strand_is_wanted(member->outer);
+    return away_host_has_recovered(member) && nested_strand_is_wanted(member->outer);
 }
 
 bool away_may_end(const struct member *member)

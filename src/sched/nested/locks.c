@@ -4,6 +4,13 @@
 #include "sched/core/binding.h"
 #include "sched/nested/nested.h"
 
+void strand_prepare_to_lock(void)
+{
+    struct member *member = this_member();
+    if (member)
+        member->strand->took_thread_lock = true;
+}
+
 // Past the table's end a lock goes unnoted: growing it would call the allocator, whose lock this may be.
 void strand_note_lock(const void *lock)
 {
@@ -35,9 +42,9 @@ bool lock_is_with_other_strand(const void *lock)
     return entry && entry->holder != host->current;
 }
 
-void strand_return_to_owner(int thread)
+void strand_return_to_opener(void)
 {
-    const struct member *member = this_member();
-    if (member && member_is_away(member) && thread == preempt_thread_id(member->outer->worker->target))
-        bind_running_task(REFUSAL_THREAD_QUERY);
+    struct member *member = this_member();
+    if (member && member_is_away(member) && away_host_has_recovered(member) && away_may_end(member))
+        away_end(member, true);
 }

@@ -4,10 +4,12 @@
 
 #include "base/compiler.h"
 
+// Before any attempt at a lock that is not OpenMP's.
+void strand_prepare_to_lock(void);
 void strand_note_lock(const void *lock);
 void strand_forget_lock(const void *lock);
 // Whether another strand on this thread holds the lock, which must then be treated as busy.
 bool lock_is_with_other_strand(const void *lock);
-// Before a wait for a lock that this thread id owns. A first member that has been moved goes back if that is its
-// opener's, which may have taken the lock before its first OpenMP call, uncounted. May return on another thread.
-void strand_return_to_owner(int thread);
+// While it waits for a mutex, a first member that has been moved goes back as soon as its opener's thread is free: the
+// opener may have taken the mutex before its first OpenMP call, uncounted. May return on another thread.
+void strand_return_to_opener(void);

@@ -3,6 +3,7 @@
 #include "base/options.h"
 #include "preempt/preempt.h"
 #include "sched/core/anchor.h"
+#include "sched/core/aside.h"
 #include "sched/core/binding.h"
 #include "sched/core/interrupt.h"
 #include "sched/core/worker.h"
@@ -279,8 +280,8 @@ void nested_serve_outer(struct member *member)
 
 bool member_sleep_until(struct member *member, uint64_t deadline)
 {
-    if (!load_relaxed(&member->worker->host->duties) || load_relaxed(&member->ready.suspended) ||
-        (preempt_holds_now() & HOLD_ANY) || preempt_caller_refusal() != NO_REFUSAL)
+    if (!load_relaxed(&member->worker->host->duties) || member_has_suspended(member) ||
+        (preempt_holds_now() & HOLD_ANY) || preempt_caller_refusal() != NO_REFUSAL || preempt_is_in_unannounced_child())
         return false;
     while (clock_now() < deadline)
         member_park(member, deadline);
@@ -290,7 +291,7 @@ bool member_sleep_until(struct member *member, uint64_t deadline)
 void member_park(struct member *member, uint64_t deadline)
 {
     for (const struct member *inner = member; inner->team->is_micro && inner->outer; inner = inner->outer)
-        if (member_is_away(inner) || load_relaxed(&inner->outer->ready.suspended))
+        if (member_is_away(inner) || member_has_suspended(inner->outer))
             deadline = earlier_of(deadline, clock_now() + OUTER_PERIOD);
     strand_park(member->worker->host, deadline);
     nested_serve_outer(member);

@@ -12,7 +12,6 @@
 #include "sched/team/region.h"
 
 enum { BRIEF_CYCLES = 20000, CYCLES_PER_TICK = 100000, BRIEF_STREAK = 32 };
-enum { PIN_WHILE_OPEN = 2 }; // above what any adopter would overlook
 
 struct team *nested_root_of(const struct member *member)
 {
@@ -22,7 +21,7 @@ struct team *nested_root_of(const struct member *member)
 // Without interrupts there would be no slices, and a spin barrier would hang.
 bool nested_is_possible(const struct member *opener)
 {
-    return options.nested == NESTED_MICRO && options.preempt != PREEMPT_OFF &&
+    return options.nested == NESTED_MICRO && options.preempt != PREEMPT_OFF && !preempt_stack_checker() &&
            (opener->team->is_micro || opener->team->is_outermost);
 }
 
@@ -144,7 +143,6 @@ struct team *nested_open(unsigned *size)
     nest->depth = opener->team->is_micro ? opener->team->nest.depth + 1 : 1;
     nest->rank = rank_of_region(opener, nest);
     nest->opener_context = opener->context;
-    opener->context->pins += PIN_WHILE_OPEN;
     opener->context->open_regions++;
     opener->strand->pins++;
     if (nest->size > 1) {
@@ -172,7 +170,7 @@ void nested_launch(struct team *team, void (*run)(struct team *, unsigned))
         lodger->is_seated = lodger->is_answering = lodger->took_thread_lock = false;
         store_relaxed(&lodger->host, NULL);
         store_relaxed(&lodger->phase, PHASE_AT_WORK);
-        fiber_copy_modes(lodger->fiber, NULL);
+        fiber_set_modes(lodger->fiber, float_modes_now());
     }
     if (nest->size > 1)
         balance_launch(this_host(), team, nest->size);
@@ -194,7 +192,7 @@ static bool join_is_over(struct wait *wait)
     return !atomic_load(&team->nest.unfinished) || is_summoned(team);
 }
 
-// The opener waits as a task of its own team again, so its member runs that team's other tasks if the rules allow.
+// The opener waits as a task of its own team again, so its member runs that team's more urgent tasks.
 static void join(struct team *team, struct host *host)
 {
     struct join join = {{.is_over = join_is_over, .scope = SCOPE_NOTHING, .cause = STOP_REGION}, team};
@@ -231,7 +229,6 @@ void nested_close(struct team *team)
         atomic_fetch_sub(&host->duties, 1);
         note_length(&team->nest, host);
     }
-    opener->context->pins -= PIN_WHILE_OPEN;
     opener->context->open_regions--;
     opener->strand->pins--;
     team_close(team);

@@ -94,7 +94,7 @@ void host_alert(struct host *host, uint64_t rank)
     if (host == this_host()) {
         host_keep_ticking(host);
         if (running && priority_of_rank(rank) > priority_of_rank(running))
-            preempt_alarm(clock_now() + OWN_STRAND_GRACE);
+            preempt_end_slice_at(clock_now() + OWN_STRAND_GRACE);
     } else if (outranks || !atomic_load(&host->is_ticking)) {
         preempt_request(host->worker->target);
     }

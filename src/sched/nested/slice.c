@@ -5,6 +5,7 @@
 #include "preempt/preempt.h"
 #include "sched/core/worker.h"
 #include "sched/nested/balance.h"
+#include "sched/nested/blocking.h"
 #include "sched/nested/nested.h"
 
 #define SLICE MILLISECOND
@@ -24,7 +25,7 @@ void host_keep_ticking(struct host *host)
         return;
     host->next_tick = clock_now() + SLICE;
     atomic_store(&host->is_ticking, true);
-    preempt_alarm(host->next_tick);
+    preempt_end_slice_at(host->next_tick);
 }
 
 static bool has_use_for_ticks(struct host *host)
@@ -60,7 +61,7 @@ bool slice_is_wanted(struct host *host)
     uint64_t now = clock_now();
     if (now >= host->next_tick)
         tick(host, now);
-    preempt_alarm_from_hook(host->next_tick);
+    preempt_end_slice_from_hook(host->next_tick);
     // A member that is waiting in the library looks for itself.
     struct member *member = this_member();
     if (!member || load_relaxed(&member->is_idle))
@@ -156,8 +157,17 @@ uint64_t slice_spin_limit(struct host *host, uint64_t spins, unsigned spent)
     return root && !host->current->is_seated && balance_steal(host, root, STEAL_AFTER_GRACE) ? 0 : spins;
 }
 
-void slice_offer_thread(struct host *host)
+bool blocking_would_strand(void)
 {
+    struct member *member = this_member();
+    return member && member->task && !member->is_forked && load_relaxed(&member->worker->host->duties);
+}
+
+void blocking_offer_thread(void)
+{
+    if (!blocking_would_strand() || preempt_waiter_refusal() != NO_REFUSAL)
+        return;
+    struct host *host = this_host();
     host_expire(host, clock_now());
     nested_call_for_hosts(host);
     help_the_stuck(host);

@@ -54,7 +54,6 @@ struct strand {
     struct member *member; // null before it has entered
     struct fiber *fiber;
     int32_t holds;
-    bool locks_need_leave;
 
     // Under its host's lock.
     struct link link; // among the ready, or among the parked that have a deadline
@@ -87,6 +86,7 @@ struct host {
     bool is_out_of_turn;    // the current strand keeps the thread until the next tick
     bool has_seen_waiting;  // lodgers on another host that it could not take, unless that host gets stuck
     bool tick_is_due, rescue_is_due;
+    bool was_interrupted; // in its sleep, by a signal of the program's
     int present_place;
     unsigned refused_ticks, beat_at_tick, spins_since_look;
     unsigned stalled_ticks; // in a row, at which a strand was due and none had had a turn
@@ -177,6 +177,7 @@ void strand_arrive(void);
 void away_send_one(struct host *host);
 // For the running member, which is away. The last returns on the opener's thread, unless the lodger has no pins and is
 // sent away again.
+bool away_host_has_recovered(const struct member *member);
 bool away_is_wanted_back(const struct member *member);
 bool away_may_end(const struct member *member);
 void away_end(struct member *member, bool is_running);
@@ -191,5 +192,3 @@ bool slice_is_wanted(struct host *host);
 void slice_at_safe_point(struct host *host);
 // How many of `spins` the current strand may go on waiting on the thread, having just spun `spent`.
 uint64_t slice_spin_limit(struct host *host, uint64_t spins, unsigned spent);
-// The current strand is blocked in libc between two calls.
-void slice_offer_thread(struct host *host);

@@ -6,8 +6,9 @@
 #include "sched/core/worker.h"
 #include "sched/nested/balance.h"
 #include "sched/nested/nested.h"
-#include "sched/task/lock.h"
 #include "sched/task/section.h"
+
+#include <errno.h>
 
 struct host *this_host(void)
 {
@@ -62,7 +63,6 @@ static void save(struct strand *strand)
     strand->member = this_member();
     strand->fiber = &(strand->member ? strand->member->context : strand->home)->fiber;
     strand->holds = preempt_holds_now() & HOLD_ANY;
-    strand->locks_need_leave = THREAD_LOCAL_READ(locks_need_leave);
 }
 
 void host_publish_rank(struct host *host, struct member *member)
@@ -78,7 +78,6 @@ static void restore(struct host *host, struct strand *strand)
         strand->member->worker = host->worker;
     THREAD_LOCAL_WRITE(running_member, strand->member);
     THREAD_LOCAL_WRITE(preempt_holds, strand->holds);
-    THREAD_LOCAL_WRITE(locks_need_leave, strand->locks_need_leave);
     host_publish_rank(host, strand->member);
     if (unlikely(strand->place != NO_PLACE) && strand->place != host->present_place) {
         host->present_place = strand->place;
@@ -89,6 +88,7 @@ static void restore(struct host *host, struct strand *strand)
 void strand_switch(struct host *host, struct strand *to, enum parting parting)
 {
     struct strand *from = host->current;
+    worker_prepare_for_stacks(host->worker);
     save(from);
     host->leaving = from;
     host->parting = parting;
@@ -107,10 +107,9 @@ void strand_hand_over(struct strand *from, struct strand *to)
     to->member->strand = to;
     to->fiber = from->fiber;
     to->holds = from->holds;
-    to->locks_need_leave = from->locks_need_leave;
     from->member = NULL;
     from->holds = 0;
-    from->locks_need_leave = from->is_offering = false;
+    from->is_offering = false;
 }
 
 void strand_resume_saved(struct host *host, struct fiber *running)
@@ -177,7 +176,12 @@ static void sleep_for_strand(struct host *host)
         uint64_t deadline = load_relaxed(&host->next_deadline);
         if (load_relaxed(&host->duties) || host->has_seen_waiting)
             deadline = earlier_of(deadline, clock_now() + STUCK_AFTER / 2);
-        futex_wait(&host->mood, HOST_ASLEEP, deadline);
+        unsigned own_signals = preempt_own_signals();
+        if (futex_wait(&host->mood, HOST_ASLEEP, deadline) == -EINTR && preempt_own_signals() == own_signals &&
+            !host->is_helper) {
+            host->was_interrupted = true;
+            strand_wake(&host->native);
+        }
     }
     if (atomic_exchange(&host->mood, HOST_LOOKING) != HOST_ASLEEP)
         host->spins_left = idle_spin_allowance();

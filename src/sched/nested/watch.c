@@ -14,8 +14,6 @@
 #include "sched/nested/nested.h"
 
 #define PERIOD (25 * MILLISECOND)
-// setuid and its kin wait for every thread to take one of these.
-#define SIGNALS_OF_LIBC (signal_bit(__SIGRTMIN) | signal_bit(__SIGRTMIN + 1))
 
 // Counts of looks, not times, since time also passes while the process is stopped.
 enum {

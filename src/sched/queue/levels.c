@@ -10,7 +10,10 @@ struct level_node {
     struct level_node *next_spare;
     union {
         struct level_node *child; // valid if its bit is set
-        struct list list;         // at the lowest height
+        struct {                  // at the lowest height
+            struct list list;
+            size_t length;
+        };
     } ways[WAYS];
 };
 
@@ -65,8 +68,11 @@ ALWAYS_INLINE void add(struct levels *levels, unsigned root_height, int priority
         node = node->ways[way].child;
     }
     unsigned way = digit(priority, 1);
-    if (!(node->used & bit(way)))
+    if (!(node->used & bit(way))) {
         node->ways[way].list = (struct list){0};
+        node->ways[way].length = 0;
+    }
+    node->ways[way].length++;
     node->used |= bit(way);
     list_append(&node->ways[way].list, link);
     levels->count++;
@@ -135,6 +141,7 @@ ALWAYS_INLINE void take_out(struct levels *levels, unsigned root_height, int pri
     path[1] = node;
     struct list *list = &node->ways[digit(priority, 1)].list;
     list_remove(list, link);
+    node->ways[digit(priority, 1)].length--;
     levels->count--;
     if (!list->first)
         drop_level(levels, root_height, priority, path);
@@ -178,4 +185,15 @@ int levels_highest(const struct levels *levels, int limit, struct list **list)
     if (limit <= 0)
         return 0;
     return highest_below(levels->root, levels->height, 0, limit, fits(limit, levels->height), list);
+}
+
+size_t levels_count_at(const struct levels *levels, int priority)
+{
+    const struct level_node *node = fits(priority, levels->height) ? levels->root : NULL;
+    for (unsigned height = levels->height; node && (node->used & bit(digit(priority, height))); height--) {
+        if (height == 1)
+            return node->ways[digit(priority, 1)].length;
+        node = node->ways[digit(priority, height)].child;
+    }
+    return 0;
 }

@@ -19,3 +19,4 @@ void levels_add(struct levels *levels, int priority, struct link *link);
 void levels_remove(struct levels *levels, int priority, struct link *link);
 // The highest priority in use that is at most `limit`, and its list. 0 if there is none.
 int levels_highest(const struct levels *levels, int limit, struct list **list);
+size_t levels_count_at(const struct levels *levels, int priority);

@@ -208,3 +208,17 @@ size_t queue_steal_batch(struct queue *queue, struct task *batch[STEAL_BATCH])
     spinlock_drop(&queue->lock);
     return count;
 }
+
+size_t queue_count_at(struct queue *queue, int urgency)
+{
+    if (!urgency) {
+        int64_t count = queue_plain_count(queue) + load_relaxed(&queue->mail_count);
+        return count > 0 ? (size_t)count : 0;
+    }
+    if (load_relaxed(&queue->top) < urgency)
+        return 0;
+    spinlock_take(&queue->lock);
+    size_t count = levels_count_at(&queue->levels, urgency);
+    spinlock_drop(&queue->lock);
+    return count;
+}

@@ -48,6 +48,9 @@ struct task *queue_take_next_plain(struct queue *queue);
 // Takes up to half of the tasks without a priority, oldest first. Returns how many.
 size_t queue_steal_batch(struct queue *queue, struct task *batch[STEAL_BATCH]);
 
+// How many tasks of this urgency it holds; a hint.
+size_t queue_count_at(struct queue *queue, int urgency);
+
 // A hint, unless the caller has ordered it against the push.
 static inline int64_t queue_plain_count(struct queue *queue)
 {

@@ -1,17 +1,10 @@
 #include "sched/task/join.h"
 
-#include "base/clock.h"
-#include "base/system.h"
 #include "sched/core/announce.h"
-#include "sched/core/dispatch.h"
 #include "sched/core/kin.h"
 #include "sched/core/run.h"
 #include "sched/core/wait.h"
 #include "sched/task/spawn.h"
-
-#define HELPING_PERIOD (500 * MICROSECOND)
-#define LONGEST_STALL (10 * MILLISECOND)
-#define OFFERING_PERIOD (20 * MICROSECOND)
 
 enum { GROUP_CLASS = sizeof(struct taskgroup) / CACHE_LINE };
 
@@ -43,14 +36,7 @@ static bool is_in_group(const struct task_filter *filter, const struct task *tas
     const struct taskgroup *group = task->created_in;
     while (group && group != join_of(filter)->group)
         group = group->outer;
-    return group && anchor_allows_task(this_member(), task);
-}
-
-static bool is_any(const struct task_filter *filter, const struct task *task)
-{
-    (void)filter;
-    (void)task;
-    return true;
+    return group;
 }
 
 static void return_credit(struct wait *wait, struct context *context)
@@ -72,7 +58,7 @@ static bool has_no_descendants(struct wait *wait)
 static bool has_few_children(struct wait *wait)
 {
     struct join *join = (struct join *)wait;
-    return task_incomplete_children(join->waiter) <= join->limit / 2;
+    return task_incomplete_children(join->waiter) <= join->limit;
 }
 
 static bool group_is_empty(struct wait *wait)
@@ -115,14 +101,15 @@ static void trace_join(struct member *member)
         trace_joined_children(member->worker->recorder, trace_of(member->task));
 }
 
-// The fast path takes children from the top of the member's own queue, unless it attends to more than `allowed`.
+// The fast path takes children that are tied as their parent is from the top of the member's own queue, unless it
+// attends to more than `allowed`.
 ALWAYS_INLINE struct task *pop_own_child(struct member *member, struct task *task, unsigned allowed)
 {
     if (unlikely(((load_relaxed(&member->attention) & ~allowed) | (task_flags(task) & TASK_IMPLICIT)) ||
                  load_relaxed(&member->team->ceiling) > task->urgency))
         return NULL;
     struct task *child = queue_pop_plain(&member->queue);
-    if (likely(!child || child->parent == task))
+    if (likely(!child || (child->parent == task && !((task_flags(child) ^ task_flags(task)) & TASK_UNTIED))))
         return child;
     announce_plain(member, child);
     return NULL;
@@ -159,7 +146,7 @@ void task_join_children(struct member *member)
 void task_wait_for_dependences(struct member *member, struct task *child)
 {
     // It may need any of its children, but not all: one that it does not need must not bury it.
-    struct wait wait = {dependences_are_met, .inlines_only_without_stack = true, .cause = STOP_DEPEND};
+    struct wait wait = {dependences_are_met, .needs_only_some = true, .cause = STOP_DEPEND};
     wait_for_join(member, &(struct join){wait, {is_child}, .child = child}, &member->task->lends);
     trace_join(this_member());
 }
@@ -171,30 +158,19 @@ void task_wait_for_event(struct member *member, struct task *child)
 
 void task_drain(struct member *member)
 {
-    struct wait wait = {has_no_descendants, return_credit, .scope = SCOPE_TEAM, .cause = STOP_BARRIER};
-    wait_for_join(member, &(struct join){wait, {is_any}, .waiter = NULL}, NULL);
+    struct wait wait = {has_no_descendants, return_credit, .scope = SCOPE_BARRIER, .cause = STOP_BARRIER};
+    wait_for_join(member, &(struct join){wait, .waiter = NULL}, NULL);
 }
 
-bool task_reduce_children(struct member *member, uint32_t limit)
+void task_reduce_children(struct member *member, uint32_t limit, uint64_t deadline)
 {
     struct task *task = member->task;
-    uint64_t last_progress = clock_now();
-    for (uint32_t count = task_incomplete_children(task); count > limit;) {
-        struct wait wait = {has_few_children, .inlines_only_without_stack = true,
-                            .deadline = clock_now() + HELPING_PERIOD, .cause = STOP_YIELD};
-        if (task == &member->implicit)
-            member->is_helping = true;
-        wait_for_join(this_member(), &(struct join){wait, {is_child}, .limit = limit}, NULL);
-        if (task == &member->implicit)
-            member->is_helping = false;
-        uint32_t left = task_incomplete_children(task);
-        if (left < count)
-            last_progress = clock_now();
-        else if (clock_now() - last_progress > LONGEST_STALL)
-            return false;
-        count = left;
-    }
-    return true;
+    struct wait wait = {has_few_children, .needs_only_some = true, .deadline = deadline, .cause = STOP_YIELD};
+    if (task == &member->implicit)
+        member->is_helping = true;
+    wait_for_join(member, &(struct join){wait, {is_child}, .limit = limit}, &task->lends);
+    if (task == &member->implicit)
+        member->is_helping = false;
 }
 
 struct taskgroup *taskgroup_begin(struct member *member)
@@ -224,42 +200,4 @@ void taskgroup_end(struct member *member)
     pool_put(&member->worker->pool, GROUP_CLASS, group);
     if (unlikely(tracing))
         trace_joined_descendants(member->worker->recorder, trace_of(task));
-}
-
-// What the task polls for may be the work of a thread that has no processor.
-static void offer_processor(struct member *member)
-{
-    if (!workers_are_crowded() || clock_now() < member->worker->next_offer)
-        return;
-    system_call(SYS_sched_yield, 0, 0, 0, 0);
-    member->worker->next_offer = clock_now() + OFFERING_PERIOD;
-}
-
-// Spares a search of all the ready contexts, of which there may be thousands.
-static bool would_allow_nothing(struct member *member)
-{
-    return (task_flags(member->task) & TASK_BOUND) && !member->slice_end && !task_has_descendants(member->task);
-}
-
-void task_yield(struct member *member)
-{
-    struct context *context = member->context;
-    bool is_polling = keeps_polling(context);
-    if (is_polling)
-        offer_processor(member);
-    if (!work_in_sight(member) || would_allow_nothing(member)) {
-        ready_expire(member); // others may adopt those that it cannot run
-        return;
-    }
-    int urgency = context_urgency(member->team, context, member->task);
-    suspension_begin(member, SCOPE_DESCENDANTS, false);
-    struct step step = is_polling ? pick_neglected_step(member) : pick_step(member, urgency, SEARCH_QUICK);
-    // A guest's yield gives the thread back.
-    if (!is_step(step) && !member->slice_end) {
-        suspension_call_off(member);
-        return;
-    }
-    int64_t queued = queue_plain_count(&member->queue) + (int64_t)member->queue.levels.count;
-    context->turn = member->cold_starts + (uint64_t)queued + 1;
-    suspension_switch_ready(member, step, READY_BEHIND_COLD, STOP_YIELD);
 }

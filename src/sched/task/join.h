@@ -31,8 +31,7 @@ void task_wait_for_dependences(struct member *member, struct task *child);
 void task_wait_for_event(struct member *member, struct task *child);
 // Waits until the running task has no live descendant.
 void task_drain(struct member *member);
-// Helps with the running task's children while it has more than `limit`. False if none of them ends.
-bool task_reduce_children(struct member *member, uint32_t limit);
-void task_yield(struct member *member);
+// Helps with the running task's children until it has no more than `limit`, or the deadline has come.
+void task_reduce_children(struct member *member, uint32_t limit, uint64_t deadline);
 struct taskgroup *taskgroup_begin(struct member *member);
 void taskgroup_end(struct member *member);

@@ -1,20 +1,18 @@
 // Waiters queue in a table by the lock's address, since the lock itself has four bytes.
 //
-// A lock is never handed over: those woken try again. An unlock wakes one waiter that blocks its thread, which will
-// run at once, and all that are suspended, since any one of them may have to wait long for its thread. Each of those
-// costs the unlock no more than the suspension cost the waiter.
+// A lock is never handed over: those woken try again. An unlock wakes one waiter that keeps its thread, which will run
+// at once, and one that may have been set aside, which may be a while in finding a thread.
 #include "sched/task/lock.h"
 
 #include "base/futex.h"
 #include "sched/core/dispatch.h"
 #include "sched/core/idle.h"
-#include "sched/core/rescue.h"
 #include "sched/core/wait.h"
 #include "sched/core/worker.h"
 
 #include <string.h>
 
-enum { BUCKETS = 256, SHORT_SPIN = 256, MOST_BACKOFF = 64, WAKE_BATCH = 32 };
+enum { BUCKETS = 256, SHORT_SPIN = 256, MOST_BACKOFF = 64 };
 
 struct waiter {
     struct wait wait;
@@ -22,15 +20,13 @@ struct waiter {
     atomic_uint *lock;
     struct context *context; // null on a thread outside any team
     atomic_uint is_woken;
-    bool is_queued, blocks_thread;
+    bool is_queued;
 };
 
 static struct bucket {
     OWN_CACHE_LINE struct spinlock lock;
-    struct list waiters;
+    struct list waiters[2]; // by whether they may have been set aside
 } buckets[BUCKETS];
-
-THREAD_LOCAL bool locks_need_leave;
 
 static struct bucket *bucket_of(const atomic_uint *lock)
 {
@@ -43,14 +39,23 @@ static bool take_if_free(atomic_uint *lock, unsigned state)
     return load_relaxed(lock) == LOCK_FREE && atomic_compare_exchange_strong(lock, &expected, state);
 }
 
+static void release_claim(void)
+{
+    if (this_member())
+        claim_release(this_member());
+}
+
 bool lock_try(atomic_uint *lock)
 {
-    if (unlikely(THREAD_LOCAL_READ(locks_need_leave)))
-        guest_wait_for_leave(true);
-    if (!take_if_free(lock, LOCK_HELD))
+    if (load_relaxed(lock) != LOCK_FREE)
         return false;
-    preempt_hold(HOLD_LOCK);
-    return true;
+    if (this_member())
+        claim(this_member(), NEEDS_LOCK);
+    bool is_taken = take_if_free(lock, LOCK_HELD);
+    if (is_taken)
+        preempt_hold(HOLD_LOCK);
+    release_claim();
+    return is_taken;
 }
 
 static bool is_woken(struct wait *wait)
@@ -65,52 +70,52 @@ static void enlist(struct wait *wait, struct context *context)
     struct bucket *bucket = bucket_of(waiter->lock);
     spinlock_take(&bucket->lock);
     waiter->context = context;
-    waiter->blocks_thread = !context || context->is_anchored;
     if (!waiter->is_queued) {
         unsigned state = LOCK_HELD;
         // An unlock that sees the mark takes the bucket's lock, and so finds the waiter.
         waiter->is_queued = atomic_compare_exchange_strong(waiter->lock, &state, LOCK_CONTENDED) || state != LOCK_FREE;
         if (waiter->is_queued)
-            list_append(&bucket->waiters, &waiter->link);
+            list_append(&bucket->waiters[context && context->is_aside && load_relaxed(&this_member()->team->has_asked)],
+                        &waiter->link);
         else
             atomic_store(&waiter->is_woken, true);
     }
     spinlock_drop(&bucket->lock);
 }
 
-// Takes up to a batch of waiters off the queue. Returns how many contexts are to be woken.
-static size_t dequeue(atomic_uint *lock, struct context *batch[WAKE_BATCH], bool *has_woken_blocked)
+// Under the bucket's lock. Returns the context that is to be woken, if any.
+static struct context *dequeue_first(struct list *waiters, const atomic_uint *lock)
 {
-    struct bucket *bucket = bucket_of(lock);
-    size_t count = 0;
-    spinlock_take(&bucket->lock);
-    for (struct link *link = bucket->waiters.first; link && count < WAKE_BATCH;) {
-        struct waiter *waiter = CONTAINER_OF(link, struct waiter, link);
+    struct link *link = waiters->first;
+    while (link && CONTAINER_OF(link, struct waiter, link)->lock != lock)
         link = link->next;
-        if (waiter->lock != lock || (waiter->blocks_thread && *has_woken_blocked))
-            continue;
-        *has_woken_blocked |= waiter->blocks_thread;
-        list_remove(&bucket->waiters, &waiter->link);
-        struct context *context = waiter->context; // the waiter may be gone after the next line
-        atomic_store(&waiter->is_woken, true);
-        if (context)
-            batch[count++] = context;
-        else
-            futex_wake(&waiter->is_woken, 1);
-    }
-    spinlock_drop(&bucket->lock);
-    return count;
+    if (!link)
+        return NULL;
+    struct waiter *waiter = CONTAINER_OF(link, struct waiter, link);
+    list_remove(waiters, link);
+    struct context *context = waiter->context; // the waiter may be gone after the next line
+    atomic_store(&waiter->is_woken, true);
+    if (!context)
+        futex_wake(&waiter->is_woken, 1);
+    return context;
 }
 
 void lock_wake_waiters(atomic_uint *lock)
 {
-    struct context *batch[WAKE_BATCH];
-    bool has_woken_blocked = false;
-    for (size_t count = WAKE_BATCH; count == WAKE_BATCH;) {
-        count = dequeue(lock, batch, &has_woken_blocked);
-        for (size_t index = 0; index < count; index++)
-            context_wake(batch[index]);
-    }
+    struct bucket *bucket = bucket_of(lock);
+    spinlock_take(&bucket->lock);
+    struct context *contexts[] = {dequeue_first(&bucket->waiters[0], lock), dequeue_first(&bucket->waiters[1], lock)};
+    spinlock_drop(&bucket->lock);
+    for (size_t index = 0; index < COUNT_OF(contexts); index++)
+        if (contexts[index])
+            context_wake(contexts[index]);
+}
+
+// Whether the member could do better than spin.
+static bool has_other_work(struct member *member)
+{
+    return load_relaxed(&member->team->has_asked) &&
+           (member->task->urgency || member_is_spare(member) || work_in_sight(member));
 }
 
 // Backing off leaves the lock's line with its holder, who usually wants it again.
@@ -124,7 +129,7 @@ static bool spin_for(atomic_uint *lock, unsigned state)
             cpu_relax();
         if (take_if_free(lock, state))
             return true;
-        if (spun >= SHORT_SPIN && member && (member->task->urgency || work_in_sight(member)))
+        if (spun >= SHORT_SPIN && member && has_other_work(member))
             break;
         allowance = idle_charge_spins(member, allowance, backoff);
         backoff = backoff < MOST_BACKOFF ? 2 * backoff : backoff;
@@ -134,7 +139,7 @@ static bool spin_for(atomic_uint *lock, unsigned state)
 
 static void wait_for_unlock(atomic_uint *lock)
 {
-    struct waiter waiter = {{is_woken, enlist, .scope = SCOPE_NOTHING, .cause = STOP_LOCK}, .lock = lock};
+    struct waiter waiter = {{is_woken, enlist, .scope = SCOPE_LOCK, .cause = STOP_LOCK}, .lock = lock};
     if (this_member()) {
         wait_until(&waiter.wait);
         return;
@@ -147,18 +152,28 @@ static void wait_for_unlock(atomic_uint *lock)
 void lock_acquire_slowly(atomic_uint *lock)
 {
     uint64_t since = tracing ? trace_clock() : 0;
-    // One that has waited marks the lock, since others that block their threads may have been left in the queue.
+    bool is_contended = false;
+    // One that has waited marks the lock, since others may have been left in the queue.
     for (unsigned state = LOCK_HELD;; state = LOCK_CONTENDED) {
-        if (unlikely(THREAD_LOCAL_READ(locks_need_leave)))
-            guest_wait_for_leave(true);
-        trace_waiting(this_member(), STOP_LOCK);
-        if (take_if_free(lock, state) || spin_for(lock, state))
+        struct member *member = this_member();
+        if (member && !claim_try(member)) {
+            if (state == LOCK_CONTENDED) // it was woken in their stead
+                lock_wake_waiters(lock);
+            claim(member, NEEDS_LOCK);
+        }
+        if (take_if_free(lock, state))
             break;
+        is_contended = true;
+        trace_waiting(this_member(), STOP_LOCK);
+        if (spin_for(lock, state))
+            break;
+        release_claim();
         wait_for_unlock(lock);
     }
     preempt_hold(HOLD_LOCK);
+    release_claim();
     trace_wait_over();
-    if (unlikely(tracing))
+    if (unlikely(tracing) && is_contended)
         trace_lock_contended(this_worker()->recorder, lock, since);
 }
 

@@ -1,12 +1,9 @@
 // OpenMP's locks and critical sections: one word, zero when free. They work on any thread, in a team or not.
 #pragma once
 
-#include "preempt/preempt.h"
+#include "sched/core/claim.h"
 
 enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
-
-// Set while the thread runs a context that must ask before it takes a lock.
-extern HIDDEN _Thread_local bool locks_need_leave;
 
 void lock_acquire_slowly(atomic_uint *lock);
 bool lock_try(atomic_uint *lock);
@@ -17,7 +14,7 @@ void locks_after_fork(void);
 ALWAYS_INLINE void lock_acquire(atomic_uint *lock)
 {
     unsigned expected = LOCK_FREE;
-    if (unlikely(THREAD_LOCAL_READ(locks_need_leave) || !atomic_compare_exchange_strong(lock, &expected, LOCK_HELD)))
+    if (unlikely(running_member_is_shared() || !atomic_compare_exchange_strong(lock, &expected, LOCK_HELD)))
         lock_acquire_slowly(lock);
     else
         preempt_hold(HOLD_LOCK);

@@ -9,6 +9,7 @@
 #include "ctx/escape.h"
 #include "preempt/preempt.h"
 #include "sched/core/worker.h"
+#include "sched/spare/monitor.h"
 
 enum { INDEX_BITS = 18, MOST_RECORDS = 1 << INDEX_BITS };
 
@@ -97,13 +98,15 @@ enum section_outcome section_run(struct member *member, const struct section_wor
     struct context *context = member->context;
     if (is_inside_check(context))
         return SECTION_REFUSED;
-    preempt_arm();
+    preempt_rest(member->worker->target, false);
+    if (preempt_arm())
+        monitor_start();
     struct section *section = next_record(context);
     section->work = *work;
     section->due = next_due(section);
     section->retry_delay = 0;
     // A thread's own stack has libc's frames, or a region's, at its bottom. They would refuse every interrupt.
-    section->is_root = !context->fiber.stack.low && !section_handle(member);
+    section->is_root = !context->fiber.top && !section_handle(member);
     section->task = member->task;
     section->group = member->task->group;
     section->exceptions = fiber_exceptions();
@@ -116,6 +119,7 @@ enum section_outcome section_run(struct member *member, const struct section_wor
         preempt_alarm(section->due);
     bool is_abandoned = escape_call(&section->escape, call_function, section);
     end(context, section);
+    worker_note_rest(this_worker(), this_member());
     return is_abandoned ? SECTION_ABANDONED : SECTION_RETURNED;
 }
 

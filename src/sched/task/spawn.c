@@ -2,16 +2,14 @@
 
 #include "base/memory.h"
 #include "preempt/preempt.h"
+#include "sched/core/aside.h"
 #include "sched/core/run.h"
 #include "sched/core/wait.h"
+#include "sched/spare/monitor.h"
 #include "sched/task/depend.h"
+#include "sched/task/throttle.h"
 
-#include <malloc.h>
-
-// A creator with more incomplete children than this, or than fit in that memory, helps to run them.
-enum { MOST_CHILDREN = 16384, MOST_CHILD_BYTES = 32 << 20, LEAST_CHILDREN_PER_MEMBER = 64 };
-// When none of them ends, they may be waiting for the creator: it goes on for this many steps of credit.
-enum { GRACE_STEPS = 32 };
+#include <string.h>
 
 struct task *task_new_in_general(struct member *member, void (*body)(void *), size_t size, size_t alignment,
                                  unsigned flags, int priority, size_t dependence_count)
@@ -72,21 +70,11 @@ static void note_first_task(struct member *member)
 {
     struct team *team = member->team;
     member_take_notes(member, ATTEND_FIRST_TASK);
+    memset(member->rooms, 0, sizeof member->rooms); // they may come from a larger team
     if (load_relaxed(&team->has_tasks) || atomic_exchange(&team->has_tasks, true))
         return;
     if (team->summon && member->team_size > 1)
         team->summon(team);
-    // Those that sleep have set no time to look for stranded contexts.
-    for (unsigned number = 0; number < member->team_size; number++)
-        idle_wake(team->members[number]);
-}
-
-static uint32_t most_children(const struct member *member, struct task *child)
-{
-    size_t most = child->size_class ? MOST_CHILDREN : MOST_CHILD_BYTES / malloc_usable_size(child);
-    size_t least = (size_t)LEAST_CHILDREN_PER_MEMBER * member->team_size;
-    most = most < MOST_CHILDREN ? most : MOST_CHILDREN;
-    return (uint32_t)(most > least ? most : least);
 }
 
 // Returns whether it was the first child of a new step of credit.
@@ -106,27 +94,30 @@ static bool count_child(struct task *task)
     return needs_credit;
 }
 
-static void throttle(struct member *member, uint32_t limit)
+void ask_for_more(struct member *member)
 {
-    if (task_incomplete_children(member->task) <= limit)
+    if (!member->unasked)
         return;
-    if (member->throttle_grace)
-        member->throttle_grace--;
-    else if (!task_reduce_children(member, limit))
-        this_member()->throttle_grace = GRACE_STEPS;
+    member->unasked = 0;
+    if (!member->is_forked)
+        monitor_watch_team(member->team);
 }
 
 void task_defer_in_general(struct member *member, struct task *task)
 {
     if (unlikely(member_attends(member, ATTEND_FIRST_TASK)))
         note_first_task(member);
-    if (task->priority)
-        preempt_arm();
-    uint32_t limit = count_child(task) ? most_children(member, task) : 0;
-    if (!(task_flags(task) & TASK_DEPENDS) || dependences_submit(member, task))
-        announce_task(member->team, member, task);
-    if (limit)
-        throttle(member, limit);
+    if (task->priority || task_gives_way(task))
+        ask_for_more(member);
+    uint32_t most_children = count_child(task) ? throttle_most_children(member, task) : 0;
+    if (!(task_flags(task) & TASK_DEPENDS) || dependences_submit(member, task)) {
+        if (likely(throttle_has_room(member, task)))
+            announce_task(member->team, member, task);
+        else
+            member = throttle_run_new(member, task);
+    }
+    if (most_children)
+        throttle_children(member, most_children);
 }
 
 // Nothing can depend on a wait for dependences, so it need not count as a child.
@@ -140,7 +131,9 @@ static void only_wait(struct member *member, struct task *task)
 void task_run_undeferred(struct member *member, struct task *task)
 {
     struct task *parent = task->parent;
-    task_add_flags(task, TASK_UNDEFERRED);
+    store_relaxed(&task->flags, (uint16_t)undeferred_flags(parent, task_flags(task)));
+    if (unlikely(task->priority) && !member->team->is_initial) // it lends that to the children that it waits for
+        ask_for_more(member);
     if ((task_flags(task) & TASK_DEPENDS) && !dependences_submit(member, task)) {
         task_wait_for_dependences(member, task);
         member = this_member();

@@ -52,14 +52,24 @@ ALWAYS_INLINE void task_defer(struct member *member, struct task *task)
     struct team *team = member->team;
     unsigned reasons = (load_relaxed(&member->attention) & ~ATTEND_CANCELLATION) |
                        (unsigned)load_relaxed(&team->loans) | (unsigned)task->priority |
-                       (task_flags(task) & TASK_DEPENDS);
-    if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent))) {
+                       (task_flags(task) & (TASK_DEPENDS | member->unasked));
+    if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent) ||
+                 --member->rooms[0].left < 0)) {
         task_defer_in_general(member, task);
         return;
     }
     parent->credit--;
     announce_plain(member, task);
 }
+
+// An undeferred task cannot give way without its parent.
+ALWAYS_INLINE unsigned undeferred_flags(const struct task *parent, unsigned flags)
+{
+    return (flags & (task_flags(parent) | ~(unsigned)TASK_UNTIED)) | TASK_UNDEFERRED;
+}
+
+// The running task wants more than libgomp gives: it has made an untied or an urgent task, or become urgent.
+void ask_for_more(struct member *member);
 
 // Waits for its dependences, runs it, and waits for its event. With a null body it only waits.
 void task_run_undeferred(struct member *member, struct task *task);
@@ -69,7 +79,7 @@ void task_run_undeferred(struct member *member, struct task *task);
 ALWAYS_INLINE void task_run_plain(struct member *member, void (*body)(void *), void *data, unsigned flags)
 {
     struct task *parent = member->task;
-    struct task *task = task_new(member, body, 0, 1, flags | TASK_UNDEFERRED, 0, 0);
+    struct task *task = task_new(member, body, 0, 1, undeferred_flags(parent, flags), 0, 0);
     task->data = data;
     unsigned reasons = load_relaxed(&member->attention) & ~(ATTEND_CANCELLATION | ATTEND_FIRST_TASK);
     if (unlikely(reasons || !parent->credit || (task->group && task->group->owner == parent))) {

@@ -1,5 +1,6 @@
 #include "sched/team/barrier.h"
 
+#include "sched/core/dispatch.h"
 #include "sched/core/wait.h"
 #include "sched/core/worker.h"
 #include "sched/task/join.h"
@@ -35,13 +36,6 @@ static void enlist(struct wait *wait, struct context *context)
     atomic_store(&waiting->node->has_sleepers, true);
 }
 
-static bool accepts_any(const struct task_filter *filter, const struct task *task)
-{
-    (void)filter;
-    (void)task;
-    return true;
-}
-
 static void release(struct barrier_node *node, uint32_t generation)
 {
     // Against a waiter's enlisting and its last look at the state.
@@ -74,7 +68,6 @@ size_t barrier_node_count(unsigned members)
 static bool arrive(struct barrier_node *root, struct barrier_node *level, unsigned width, unsigned place,
                    atomic_bool *cancelled)
 {
-    static struct task_filter any = {accepts_any};
     unsigned index = place / BARRIER_FAN;
     struct barrier_node *node = width <= BARRIER_FAN ? root : &level[index];
     unsigned others = (width - index * BARRIER_FAN < BARRIER_FAN ? width - index * BARRIER_FAN : BARRIER_FAN) - 1;
@@ -82,7 +75,7 @@ static bool arrive(struct barrier_node *root, struct barrier_node *level, unsign
     if ((uint32_t)state != others)
         state = atomic_fetch_add(&node->state, 1);
     if ((uint32_t)state != others) {
-        struct wait wait = {is_over, enlist, &any, .scope = SCOPE_TEAM, .cause = STOP_BARRIER};
+        struct wait wait = {is_over, enlist, .scope = SCOPE_BARRIER, .cause = STOP_BARRIER};
         struct barrier_wait waiting = {wait, node, cancelled, generation_of(state), place % BARRIER_FAN};
         wait_until(&waiting.wait);
         return !cancelled || is_released(&waiting);
@@ -107,6 +100,7 @@ static bool pass(struct member *member, struct barrier_node *nodes, atomic_bool 
         has_passed = arrive(nodes, nodes + 1, member->team_size, member->number, cancelled);
         member->gate = NULL;
     }
+    collect_float_flags(member);
     if (unlikely(tracing))
         trace_barrier_passed(member->worker->recorder, trace_of(member->task), &member->team->trace);
     return has_passed;

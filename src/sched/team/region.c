@@ -5,10 +5,10 @@
 #include "sched/core/announce.h"
 #include "sched/core/binding.h"
 #include "sched/core/interrupt.h"
-#include "sched/core/rescue.h"
 #include "sched/core/run.h"
 #include "sched/nested/balance.h"
 #include "sched/nested/nested.h"
+#include "sched/spare/monitor.h"
 #include "sched/task/depend.h"
 #include "sched/task/lock.h"
 #include "sched/task/section.h"
@@ -24,10 +24,8 @@ struct process_facts sched_facts;
 // The parent process runs the region's other tasks, and the child must not repeat them while it sleeps or blocks.
 static void members_after_fork(void)
 {
-    for (struct member *member = this_member(); member && member != member->worker->initial; member = member->outer) {
+    for (struct member *member = this_member(); member && member != member->worker->initial; member = member->outer)
         member->is_forked = true;
-        rescue_end_slice(member);
-    }
 }
 
 static void after_fork(void)
@@ -39,6 +37,7 @@ static void after_fork(void)
     ancestry_after_fork();
     team_pool_after_fork();
     workers_after_fork();
+    monitor_after_fork();
     preempt_after_fork();
     trace_after_fork();
 }
@@ -57,6 +56,7 @@ void sched_pause(void)
     contexts_release(this_worker());
     contexts_unmap_free();
     helpers_dismiss();
+    monitor_dismiss();
 }
 
 static struct task_trace *opener_trace(const struct team *team)
@@ -102,14 +102,6 @@ struct team *team_open(unsigned capacity, void (*summon)(struct team *))
     return team;
 }
 
-struct member *region_opener(void)
-{
-    struct member *member = this_member();
-    while (unlikely(member_attends(member, ATTEND_GUEST)))
-        member = guest_leave(member);
-    return member;
-}
-
 struct team *team_open_micro(unsigned capacity, void (*summon)(struct team *))
 {
     return open_team(capacity, summon, true);
@@ -130,6 +122,11 @@ void team_close(struct team *team)
     }
     if (load_relaxed(&team->has_tasks))
         store_relaxed(&team->has_tasks, false);
+    if (unlikely(load_relaxed(&team->has_asked))) {
+        store_relaxed(&team->has_asked, false);
+        store_relaxed(&team->is_at_bound, false);
+        store_relaxed(&team->doublings, 0);
+    }
     if (unlikely(tracing))
         trace_region_ended(worker->recorder, &team->trace, opener_trace(team));
     team_pool_put(worker, team);
@@ -150,6 +147,8 @@ static void occupy(struct member *member, struct worker *worker)
     member->task = context->base = &member->implicit;
     context->bound_tasks = 1;
     store_relaxed(&context->member, member);
+    store_relaxed(&context->is_on_thread, true);
+    worker_note_rest(worker, member);
     THREAD_LOCAL_WRITE(running_member, member);
 }
 
@@ -157,15 +156,12 @@ static void vacate(struct member *member)
 {
     struct context *context = member->home;
     nested_vacate(member);
-    // The heartbeat may have been stopped inside the region, where nothing was suspended.
-    if (unlikely(member->outer && load_relaxed(&member->outer->ready.suspended)))
-        rescue_watch(member->outer, member->outer->task->urgency);
-    else if (member->worker->has_heartbeat && !member->team->is_micro)
-        rescue_stop_watching(member->worker);
+    claim_end_task(member);
     context->base = member->outer_base;
     context->bound_tasks = member->outer_bound_tasks;
     store_relaxed(&context->member, member->outer);
     THREAD_LOCAL_WRITE(running_member, member->outer);
+    worker_note_rest(member->worker, member->outer);
     sections_resume(member->outer);
 }
 
@@ -177,8 +173,8 @@ static struct member *enter(struct team *team, unsigned number, unsigned size, c
         store_relaxed(&team->size, size);
     member->team_size = size;
     member->has_closed = member->is_forked = false;
-    store_relaxed(&member->attention, ATTEND_FIRST_TASK | (tracing ? ATTEND_TRACING : 0) |
-                                          (sched_facts.cancellation ? ATTEND_CANCELLATION : 0));
+    member->unasked = TASK_UNTIED;
+    store_relaxed(&member->attention, ATTEND_FIRST_TASK | region_attention());
     workshare_member_reset(&member->workshare);
     struct task *implicit = &member->implicit;
     implicit->settings = settings;
@@ -211,6 +207,7 @@ struct member *member_initial(const struct settings *settings)
         team->summon = NULL;
         team->opener = NULL;
         worker->initial = enter(team, 0, 1, settings);
+        worker_note_rest(worker, worker->initial);
         member_take_notes(worker->initial, ATTEND_FIRST_TASK);
         memset(&worker->initial->implicit_trace, 0, sizeof(struct task_trace));
     }

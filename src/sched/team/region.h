@@ -21,7 +21,7 @@ extern HIDDEN struct process_facts sched_facts;
 
 // Once, after options_load and trace_start, before anything else in this layer. Handles fork and thread exit itself.
 void sched_start(const struct process_facts *facts);
-// omp_pause_resource: gives back the stacks that are not in use.
+// omp_pause_resource: gives back the stacks and the threads that are not in use.
 void sched_pause(void);
 
 // The member of a thread that is in no region: a team of one, made at the first call and kept until the thread exits.
@@ -38,6 +38,8 @@ struct member *member_enter(struct team *team, unsigned number, unsigned size, c
 void member_finish(struct member *member);
 void member_answer_summons(struct team *team, unsigned number);
 
-// The member that is to open a region. A guest first waits for its turn, and may move: the region's members would not
-// know that they run over a bound task.
-struct member *region_opener(void);
+// The reasons to leave the fast path that every member has.
+static inline unsigned region_attention(void)
+{
+    return (tracing ? ATTEND_TRACING : 0) | (sched_facts.cancellation ? ATTEND_CANCELLATION : 0);
+}

@@ -13,6 +13,7 @@ static struct member *new_member(struct team *team, unsigned number)
 {
     struct member *member = allocate_lasting(sizeof *member);
     member->team = team;
+    member->principal = member;
     member->number = number;
     member->random = number;
     store_relaxed(&member->refuses, REFUSAL_IMPLICIT);

@@ -49,7 +49,8 @@ int preempt_spinners(int threads)
     return finished;
 }
 
-/* libgomp makes the creator run one of these itself, before it can release them. Needs no preemption. */
+/* libgomp makes the creator run one of these itself, before it can release them. Needs ULMT_TIED=relaxed, but no
+ * preemption. */
 int outlast_creator(int tasks)
 {
 #pragma omp parallel

@@ -1,0 +1,46 @@
+#include "preempt/activity.h"
+
+#include "base/clock.h"
+#include "base/system.h"
+#include "base/valgrind.h"
+
+#include <fcntl.h>
+#include <string.h>
+
+uint64_t thread_processor_time(pid_t thread)
+{
+    enum { PER_THREAD_SCHEDULER_CLOCK = 6 }; // the kernel's encoding, which pthread_getcpuclockid gives too
+    clockid_t clock = (clockid_t)(~(unsigned)thread << 3 | PER_THREAD_SCHEDULER_CLOCK);
+    struct timespec time = {0};
+    system_call(SYS_clock_gettime, clock, (long)&time, 0, 0);
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
+// The letter of proc(5); 'R' if it cannot be read.
+static char state_of(pid_t thread)
+{
+    static const char folder[] = "/proc/self/task/", name[] = "/stat";
+    char text[64] = "";
+    char *start = memcpy(text + sizeof text - sizeof name, name, sizeof name);
+    for (; thread; thread /= 10)
+        *--start = (char)('0' + thread % 10);
+    start = memcpy(start - strlen(folder), folder, strlen(folder));
+    long file = system_call(SYS_open, (long)start, O_RDONLY | O_CLOEXEC, 0, 0);
+    if (file < 0)
+        return 'R';
+    long length = system_call(SYS_read, file, (long)text, sizeof text, 0);
+    system_call(SYS_close, file, 0, 0, 0);
+    const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
+    if (!name_end)
+        return 'R';
+    return name_end[2];
+}
+
+bool thread_is_blocked(pid_t thread)
+{
+    // Valgrind runs one thread at a time, and the kernel sees all the others as blocked.
+    if (ask_valgrind(VALGRIND_IS_RUNNING, 0, 0))
+        return false;
+    uint64_t time = thread_processor_time(thread);
+    return thread_processor_time(thread) == time && state_of(thread) != 'R';
+}

@@ -1,0 +1,145 @@
+#include "sched/core/on_spare.h"
+
+#include "base/clock.h"
+#include "sched/core/anchor.h"
+#include "sched/core/announce.h"
+#include "sched/core/aside.h"
+#include "sched/core/claim.h"
+#include "sched/core/dispatch.h"
+#include "sched/core/worker.h"
+
+void on_spare_begin(struct member *spare, struct context *context)
+{
+    struct aside *aside = &spare->principal->aside;
+    ASSERT(context_is_movable(context) && !load_relaxed(&context->spare));
+    store_relaxed(&context->spare, spare);
+    store_relaxed(&spare->is_recalled, false);
+    spare->guest = context;
+    list_append(&aside->spares, &spare->spare_link);
+    atomic_fetch_add(&aside->spare_count, 1);
+}
+
+// Under the principal's lock.
+static void part(struct member *spare)
+{
+    struct aside *aside = &spare->principal->aside;
+    ASSERT(spare->guest == spare->context && load_relaxed(&spare->guest->spare) == spare);
+    store_relaxed(&spare->guest->spare, NULL);
+    spare->guest = NULL;
+    list_remove(&aside->spares, &spare->spare_link);
+    atomic_fetch_sub(&aside->spare_count, 1);
+}
+
+// The context is announced when its stack is free.
+static struct step step_off(struct member *spare)
+{
+    spinlock_take(&spare->principal->ready.lock);
+    part(spare);
+    spinlock_drop(&spare->principal->ready.lock);
+    return (struct step){.context = spare->idle};
+}
+
+struct member *on_spare_leave(struct member *spare, enum ready_place place)
+{
+    suspension_begin(spare, SCOPE_NOTHING, true);
+    spare->context->turn = 0;
+    return suspension_switch_ready(spare, step_off(spare), place, STOP_YIELD);
+}
+
+void on_spare_end(struct member *spare)
+{
+    struct member *principal = spare->principal;
+    hand_over_float_flags(spare);
+    claim_abandon(spare);
+    spinlock_take(&principal->ready.lock);
+    part(spare);
+    aside_remove(spare->context);
+    claims_drop_lock(principal);
+    idle_wake(principal); // it may start other tasks now
+}
+
+bool on_spare_should_leave(struct member *spare)
+{
+    if (atomic_load(&spare->is_recalled))
+        return preempt_caller_can_move();
+    return load_relaxed(&spare->principal->aside.has_backlog) && !anchoring_task(spare, false);
+}
+
+struct step on_spare_next_step(struct member *spare)
+{
+    struct context *context = spare->context;
+    struct member *principal = spare->principal;
+    if (!spare->guest)
+        return (struct step){.context = spare->idle};
+    uint64_t deadline = __atomic_load_n(&context->deadline, __ATOMIC_RELAXED);
+    atomic_store(&spare->is_idle, true);
+    // What it waits for may need the number, which only its principal can pass on to a descendant.
+    if (load_relaxed(&principal->aside.user) == context)
+        idle_wake(principal);
+    struct step step = {0};
+    while (!is_step(step)) {
+        idle_prepare_to_doze(spare);
+        if (deadline && clock_now() >= deadline)
+            context_wake(context);
+        if (ready_take_own(context)) {
+            step.context = context;
+        } else if (on_spare_should_leave(spare)) {
+            step = step_off(spare);
+            // Suspended anywhere else, a context that has the number must be an anchor.
+            if (context_uses_number(context))
+                context_wake(context);
+        } else {
+            idle_doze(spare, deadline ? deadline : NEVER);
+        }
+    }
+    atomic_store(&spare->is_idle, false);
+    return step;
+}
+
+// One that has the number only for a lock will soon give it back, unless it waits.
+static bool would_run(const struct member *taker, const struct standing *standing, const struct member *spare)
+{
+    const struct context *context = spare->guest;
+    if (load_relaxed(&spare->principal->aside.user) == context)
+        return spare->principal == taker && (context->bound_tasks || atomic_load(&spare->is_idle));
+    return may_resume(taker, standing, context);
+}
+
+static struct member *choose_spare(struct member *taker, const struct standing *standing, struct member *principal)
+{
+    struct member *chosen = NULL;
+    spinlock_take(&principal->ready.lock);
+    for (struct link *link = principal->aside.spares.first; link && !chosen; link = link->next) {
+        struct member *spare = CONTAINER_OF(link, struct member, spare_link);
+        if (!load_relaxed(&spare->is_recalled) && would_run(taker, standing, spare))
+            chosen = spare;
+    }
+    if (!chosen) {
+        spinlock_drop(&principal->ready.lock);
+        return NULL;
+    }
+    atomic_store(&chosen->is_recalled, true);
+    claims_drop_lock(principal); // it may be waiting for the number
+    return chosen;
+}
+
+// False if it is blocked, and may be long in coming.
+static bool call_back(struct member *spare)
+{
+    member_note(spare, ATTEND_INTERRUPT);
+    idle_wake(spare);
+    return preempt_request(spare->worker->target) || atomic_load(&spare->is_idle);
+}
+
+void recall_from_spares(struct member *member)
+{
+    for (unsigned step = 0; step < member->team_size; step++) {
+        struct member *principal = member->team->members[(member->number + step) % member->team_size];
+        if (!atomic_load(&principal->aside.spare_count) || !may_adopt(member))
+            continue;
+        struct standing standing = standing_now(member);
+        for (struct member *spare; (spare = choose_spare(member, &standing, principal));)
+            if (call_back(spare))
+                return;
+    }
+}

@@ -1,0 +1,43 @@
+// What the core knows of the monitor (spare/monitor.c): a flag that keeps it looking, and its clock.
+#pragma once
+
+#include "base/clock.h"
+#include "preempt/alarm.h"
+
+#define LOOK_PERIOD (5 * MILLISECOND)
+// A task that uses less processor time than this between yields or sleeps does nothing but poll.
+#define POLL_COST (50 * MICROSECOND)
+
+// Counts of looks, not times, since time also passes while the process is stopped.
+enum {
+    LOOKS_UNTIL_STRANDED = 3, // 10 to 15 ms
+    LOOKS_UNTIL_STALLED = 20,
+};
+
+struct watch {
+    OWN_CACHE_LINE atomic_bool is_on;
+    atomic_bool has_errand;
+    OWN_CACHE_LINE atomic_uint looks;
+};
+extern HIDDEN struct watch watch;
+
+static inline unsigned monitor_looks(void)
+{
+    return load_relaxed(&watch.looks);
+}
+
+// After a sequentially consistent write of what it is to find: it sees that in its last look, or we see it stop.
+static inline void monitor_keep_looking(void)
+{
+    if (unlikely(!atomic_load(&watch.is_on))) {
+        atomic_store(&watch.is_on, true);
+        alarms_wake_keeper(0);
+    }
+}
+
+static inline void monitor_look_now(void)
+{
+    atomic_store(&watch.has_errand, true);
+    atomic_store(&watch.is_on, true);
+    alarms_wake_keeper(0);
+}

@@ -1,0 +1,37 @@
+// A list that is kept in the order of its keys, with a search tree over it so that an insertion need not walk the list.
+// The caller locks.
+#pragma once
+
+#include "base/list.h"
+
+struct sorted_key {
+    uint64_t major, minor;
+};
+
+struct sorted_node {
+    struct link link;
+    struct sorted_key key;
+    struct sorted_node *parent, *children[2];
+};
+
+// Zero is empty.
+struct sorted {
+    struct list list;
+    struct sorted_node *root;
+};
+
+static inline bool key_is_before(struct sorted_key one, struct sorted_key other)
+{
+    return one.major != other.major ? one.major < other.major : one.minor < other.minor;
+}
+
+// Null for null.
+static inline struct sorted_node *sorted_node_of(struct link *link)
+{
+    return (struct sorted_node *)link;
+}
+
+void sorted_insert(struct sorted *sorted, struct sorted_node *node, struct sorted_key key, bool before_equals);
+void sorted_remove(struct sorted *sorted, struct sorted_node *node);
+// The first node whose key is not before this one, or null.
+struct sorted_node *sorted_find(const struct sorted *sorted, struct sorted_key key);

@@ -1,0 +1,127 @@
+#include "sched/task/polling.h"
+
+#include "base/system.h"
+#include "preempt/activity.h"
+#include "sched/core/anchor.h"
+#include "sched/core/aside.h"
+#include "sched/core/dispatch.h"
+#include "sched/core/kin.h"
+#include "sched/core/on_spare.h"
+#include "sched/core/wait.h"
+#include "sched/core/watch.h"
+#include "sched/nested/nested.h"
+
+#define OFFERING_PERIOD (20 * MICROSECOND)
+
+// A tied task that polls for one that cannot start would do so for ever, and in silence. Called now and then.
+static void advise_tied_poller(struct member *member)
+{
+    static atomic_bool has_advised;
+    struct poller *poller = &member->poller;
+    struct task *task = member->task;
+    if (options.quiet || load_relaxed(&has_advised) || (task_flags(task) & (TASK_IMPLICIT | TASK_BOUND)))
+        return;
+    pid_t thread = preempt_thread_id(member->worker->target);
+    uint64_t now = clock_now(), polls = load_relaxed(&member->polls);
+    bool is_same_run = poller->task == task && poller->completions == load_relaxed(&member->completions);
+    if (!tasks_in_sight(member)) {
+        poller->task = NULL;
+    } else if (!is_same_run || now - poller->since >= SECOND) {
+        uint64_t time = thread_processor_time(thread);
+        char name[256];
+        if (is_same_run && time - poller->processor_time <= (polls - poller->polls) * POLL_COST + MILLISECOND &&
+            context_refusal(member) == NO_REFUSAL && !atomic_exchange(&has_advised, true))
+            say("%s has only slept or yielded for a second while other tasks stand ready; a tied task keeps its "
+                "thread, so if it waits for them, mark it untied or set ULMT_TIED=relaxed",
+                symbol_name((const void *)task->body, name, sizeof name));
+        *poller = (struct poller){task, now, time, polls, load_relaxed(&member->completions)};
+    }
+}
+
+// What the task polls for may be the work of a thread that has no processor.
+static void offer_processor(struct member *member)
+{
+    if (!(workers_are_crowded() || member_is_spare(member)) || clock_now() < member->worker->next_offer)
+        return;
+    system_call(SYS_sched_yield, 0, 0, 0, 0);
+    member->worker->next_offer = clock_now() + OFFERING_PERIOD;
+}
+
+// Spares a search of all the ready contexts, of which there may be thousands.
+static bool would_allow_nothing(struct member *member)
+{
+    return (task_flags(member->task) & TASK_BOUND) && !task_has_descendants(member->task);
+}
+
+void task_yield(struct member *member)
+{
+    struct context *context = member->context;
+    bool is_polling = keeps_polling(member);
+    if (is_polling)
+        offer_processor(member);
+    if (is_polling && !task_gives_way(member->task))
+        advise_tied_poller(member);
+    if (unlikely(member_is_spare(member))) {
+        if (on_spare_should_leave(member))
+            on_spare_leave(member, READY_BEHIND_COLD);
+        return;
+    }
+    if (!load_relaxed(&member->team->has_asked) || !work_in_sight(member) || would_allow_nothing(member))
+        return;
+    int urgency = context_urgency(member->team, context, member->task);
+    suspension_begin(member, SCOPE_YIELD, false);
+    struct step step = is_polling ? pick_neglected_step(member) : (struct step){0};
+    if (!is_step(step))
+        step = pick_step(member, urgency, SEARCH_QUICK);
+    if (!is_step(step)) {
+        suspension_end(member);
+        return;
+    }
+    int64_t queued = queue_plain_count(&member->queue) + (int64_t)member->queue.levels.count;
+    context->turn = member->cold_starts + (uint64_t)queued + 1;
+    suspension_switch_ready(member, step, READY_BEHIND_COLD, STOP_YIELD);
+}
+
+// Sleepers wake ahead of tasks that have not started, and enough of them could keep those waiting for ever.
+static void yield_to_neglected(struct member *member)
+{
+    suspension_begin(member, SCOPE_SLEEP, true);
+    struct step step = pick_neglected_step(member);
+    if (is_step(step))
+        suspension_switch_ready(member, step, READY_LAST, STOP_YIELD);
+    else
+        suspension_end(member);
+}
+
+static bool is_interrupted(struct wait *wait)
+{
+    (void)wait;
+    return atomic_load(&this_member()->context->is_interrupted);
+}
+
+static bool may_free_thread(struct member *member)
+{
+    return task_gives_way(member->task) && load_relaxed(&member->team->has_asked) &&
+           context_refusal(member) == NO_REFUSAL && preempt_caller_refusal() == NO_REFUSAL;
+}
+
+enum sleep_outcome task_sleep_until(uint64_t deadline)
+{
+    struct member *member = this_member();
+    if (!member || !member->task || member->is_forked)
+        return SLEEP_MUST_BLOCK;
+    struct context *context = member->context;
+    bool is_polling = keeps_polling(member);
+    if (!may_free_thread(member)) {
+        if (!task_gives_way(member->task) && !preempt_caller_is_in_handler())
+            advise_tied_poller(member);
+        return member_sleep_until(member, deadline) ? SLEEP_IS_OVER : SLEEP_MUST_BLOCK;
+    }
+    if (preempt_is_in_unannounced_child())
+        return SLEEP_MUST_BLOCK;
+    if (is_polling && !member_is_spare(member))
+        yield_to_neglected(member);
+    store_relaxed(&context->is_interrupted, false);
+    wait_until(&(struct wait){is_interrupted, .deadline = deadline, .scope = SCOPE_SLEEP, .cause = STOP_SLEEP});
+    return load_relaxed(&context->is_interrupted) ? SLEEP_WAS_INTERRUPTED : SLEEP_IS_OVER;
+}

@@ -1,0 +1,66 @@
+#include "sched/task/taken.h"
+
+#include "sched/core/anchor.h"
+#include "sched/core/announce.h"
+#include "sched/core/run.h"
+
+static bool is_bound_by_taken(const struct task *task)
+{
+    return (task_flags(task) & TASK_BOUND) && task->bound_by == REFUSAL_LOCK;
+}
+
+static bool covers(struct taken range, struct taken taken)
+{
+    return range.name == taken.name && range.start <= taken.start && range.end >= taken.end;
+}
+
+void taken_add(struct taken taken)
+{
+    struct member *member = this_member();
+    if (!member || !member->task)
+        return;
+    struct context *context = member->context;
+    examine_running_tasks(member);
+    if (!context->bound_tasks) {
+        context->taken_count = 0;
+        context_mark_bound(context, member->task, REFUSAL_LOCK);
+        publish_running(member);
+    } else if (!is_bound_by_taken(member->task)) {
+        return;
+    }
+    for (unsigned index = 0; index < context->taken_count; index++)
+        if (covers(context->taken[index], taken))
+            return;
+    if (context->taken_count < MOST_TAKEN)
+        context->taken[context->taken_count++] = taken;
+    else // which nothing gives back
+        context->taken[0].name = UINTPTR_MAX;
+}
+
+static void remove_if(bool (*matches)(struct taken range, struct taken taken), struct taken range)
+{
+    struct member *member = this_member();
+    if (likely(!member || !member->task || !is_bound_by_taken(member->task)) || preempt_caller_is_in_handler())
+        return;
+    struct context *context = member->context;
+    for (unsigned index = context->taken_count; index > 0; index--)
+        if (matches(range, context->taken[index - 1]))
+            context->taken[index - 1] = context->taken[--context->taken_count];
+    if (!context->taken_count)
+        unbind_running_task(member);
+}
+
+void taken_remove(struct taken range)
+{
+    remove_if(covers, range);
+}
+
+static bool is_like(struct taken range, struct taken taken)
+{
+    return taken.start == range.start && taken.name != UINTPTR_MAX;
+}
+
+void taken_forget_semaphores(void)
+{
+    remove_if(is_like, taken_semaphore(0));
+}

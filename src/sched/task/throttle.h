@@ -1,0 +1,20 @@
+// The creator's bounds. Programs size their memory and descriptors by how far libgomp lets a creator run ahead.
+//
+// Past 64 ready tasks for each thread, counted for each priority and with those that are set aside, the creator runs
+// the new task itself: an older one may be waiting for it. Tasks that wait for a dependence have a larger bound. In a
+// program that has asked, the monitor doubles both while all tasks only wait.
+#pragma once
+
+#include "sched/core/team.h"
+
+enum { TASKS_PER_THREAD = 64 };
+
+// For a new task that is ready. Spends one of the member's `rooms`, or else counts.
+bool throttle_has_room(struct member *member, const struct task *task);
+// Returns once the task has ended, or the bound has grown; perhaps on another member.
+struct member *throttle_run_new(struct member *member, struct task *task);
+
+// How many incomplete children like this one the running task may have.
+uint32_t throttle_most_children(const struct member *member, struct task *child);
+// Helps with its children while it has more.
+void throttle_children(struct member *member, uint32_t most);
