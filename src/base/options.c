@@ -248,12 +248,26 @@ void option_describe_default(const struct option_entry *entry, char text[OPTION_
     append(text, word, strcspn(word, "|"));
 }
 
+static bool is_given[sizeof options]; // by the field's offset
+
+bool option_is_given(const void *field)
+{
+    return is_given[(const char *)field - (const char *)&options];
+}
+
 static void load(const struct option_entry *entry)
 {
     // A set-user-ID program must not write files that its caller names.
     const char *value = secure_getenv(entry->variable);
-    if (!value || option_parse(entry, value, &options))
+    size_t length = 0;
+    if (value)
+        trim(value, &length);
+    if (!length)
         return;
+    if (option_parse(entry, value, &options)) {
+        is_given[entry->offset] = true;
+        return;
+    }
     char accepted[OPTION_TEXT_SIZE], standard[OPTION_TEXT_SIZE];
     option_describe_accepted(entry, accepted);
     option_describe_default(entry, standard);

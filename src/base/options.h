@@ -31,6 +31,8 @@ extern HIDDEN struct options options;
 
 // Reads the environment; called once, at the first OpenMP call. Each bad value and unknown variable gets a line.
 void options_load(void);
+// Whether a field of `options` has a value that the user chose.
+bool option_is_given(const void *field);
 
 // The table itself, for those who describe or check settings.
 

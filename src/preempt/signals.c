@@ -4,7 +4,6 @@
 #include "base/spinlock.h"
 #include "base/system.h"
 
-#include <stdlib.h>
 #include <ucontext.h>
 
 enum { BLANKET_MASK_SIZE = 48 };
@@ -101,7 +100,7 @@ bool signals_program_handles(int number)
 
 void signals_choose(void)
 {
-    if (getenv("ULMT_SIGNAL") || !signals_program_handles(options.signal))
+    if (option_is_given(&options.signal) || !signals_program_handles(options.signal))
         return;
     // Programs count up from SIGRTMIN, and valgrind has SIGRTMAX.
     for (int number = SIGRTMAX - 3; number > SIGRTMIN; number--) {
