@@ -29,9 +29,27 @@ static void mark_reached(const struct program *program, size_t index, bool *reac
 
 // Each of these returns how many findings it printed.
 
-static int check_thread_locals(const struct object *object, bool is_executable)
+static int check_stack_checker(const struct object *object)
 {
-    enum tls_use use = is_executable && object->has_tls_segment ? TLS_UNSEEN : object->tls;
+    if (object->stack_checker)
+        finding(topic, "%s is %s, which checks each thread's stack, so no task is preempted or set aside", object->name,
+                object->stack_checker);
+    return object->stack_checker != NULL;
+}
+
+// Trust changes nothing here.
+static int check_allocator(const struct object *object, enum tls_use use)
+{
+    bool replaces_new = use != TLS_NONE && object->defines_new && !object->defines_throw;
+    if (!object->defines_malloc && !replaces_new)
+        return 0;
+    finding(topic, "%s defines an allocator, so its tasks are not preempted; load the allocator as a shared library",
+            object->name);
+    return 1;
+}
+
+static int check_thread_locals(const struct object *object, enum tls_use use)
+{
     if (use == TLS_NONE)
         return 0;
     finding(topic, "%s uses thread-local storage, so %s; if tasks keep nothing there, set ULMT_TRUST=%s", object->name,
@@ -41,12 +59,10 @@ static int check_thread_locals(const struct object *object, bool is_executable)
 
 static bool asks_for_thread(const char *name)
 {
-    static const char *const openmp_queries[] = {"omp_get_thread_num", "omp_get_ancestor_thread_num",
-                                                 "omp_get_place_num"};
-    for (size_t i = 0; i < COUNT_OF(openmp_queries); i++)
-        if (strncmp(name, openmp_queries[i], strlen(openmp_queries[i])) == 0) // Fortran's names add a suffix
-            return true;
-    return function_asks_for_thread(name) || strcmp(name, "sigprocmask") == 0 || strcmp(name, "pthread_sigmask") == 0;
+    if (strstr(name, "_gfortran_") == name || strstr(name, "GOMP_") == name) // these have findings of their own
+        return false;
+    return function_asks_for_number(name) || function_asks_for_thread(name) || strcmp(name, "sigprocmask") == 0 ||
+           strcmp(name, "pthread_sigmask") == 0;
 }
 
 static int check_thread_queries(const struct object *object)
@@ -117,11 +133,17 @@ void check_preemption(const struct program *program)
     int findings = check_settings() + check_link_order(program->objects);
     for (size_t i = 0; i < program->count; i++) {
         const struct object *object = &program->objects[i];
+        findings += check_stack_checker(object);
         if (!reached[i])
             continue;
         findings += check_reductions(object) + check_random_numbers(object) + check_unwind_information(object);
-        if (kind_of(program, object) == OBJECT_PROGRAM && !object_is_trusted(object->path, options.trust))
-            findings += check_thread_locals(object, i == 0 && object->has_interpreter) + check_thread_queries(object);
+        if (kind_of(program, object) != OBJECT_PROGRAM)
+            continue;
+        enum tls_use use = i == 0 && object->has_interpreter && object->has_tls_segment ? TLS_UNSEEN : object->tls;
+        if (check_allocator(object, use))
+            findings++;
+        else if (!object_is_trusted(object->path, options.trust))
+            findings += check_thread_locals(object, use) + check_thread_queries(object);
     }
     free(reached);
     if (!findings)

@@ -131,7 +131,21 @@ static void note_definition(struct object *object, const char *name)
 {
     object->defines_libgomp |= strcmp(name, "GOMP_barrier") == 0 || strcmp(name, "GOMP_parallel") == 0;
     object->defines_malloc |= strcmp(name, "malloc") == 0;
+    object->defines_new |= strcmp(name, "_Znwm") == 0;
+    object->defines_throw |= strcmp(name, "__cxa_throw") == 0;
     object->defines_libomp |= strcmp(name, "__kmpc_fork_call") == 0;
+}
+
+// Null unless the file holds a word there.
+static const void *value_of(const struct file *file, const GElf_Sym *symbol)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = elf_getscn(file->elf, symbol->st_shndx);
+    const Elf_Data *data = gelf_getshdr(section, &header) ? elf_rawdata(section, NULL) : NULL;
+    if (!data || !data->d_buf || data->d_size < sizeof(long))
+        return NULL;
+    uint64_t offset = symbol->st_value - header.sh_addr;
+    return offset <= data->d_size - sizeof(long) ? (const char *)data->d_buf + offset : NULL;
 }
 
 static void read_dynamic_symbols(const struct file *file)
@@ -146,10 +160,14 @@ static void read_dynamic_symbols(const struct file *file)
         GElf_Versym index = 0;
         gelf_getversym(versions, i, &index);
         const char *version = version_names[index % MOST_VERSIONS];
-        if (symbol.st_shndx != SHN_UNDEF)
-            note_definition(object, name);
-        else
+        if (symbol.st_shndx == SHN_UNDEF) {
             *APPEND(object->imports, object->import_count) = (struct import){name, version ? version : ""};
+            continue;
+        }
+        note_definition(object, name);
+        for (const struct stack_checker *checker = stack_checkers; checker->symbol; checker++)
+            if (strcmp(name, checker->symbol) == 0 && stack_checker_is_active(checker, value_of(file, &symbol)))
+                object->stack_checker = checker->name;
     }
     free(version_names);
 }

@@ -14,13 +14,14 @@ struct object {
     struct import *imports;
     const char **needs; // the libraries that it names
     size_t import_count, need_count;
+    const char *stack_checker; // the runtime in it that checks each thread's stack, or null
     enum tls_use tls;
     bool is_native;       // for x86-64
     bool has_interpreter; // it names a loader
     bool has_auditor;     // it names a library for the loader itself to run
     bool defines_libgomp; // its entry points
     bool defines_libomp;  // LLVM's or Intel's
-    bool defines_malloc;
+    bool defines_malloc, defines_new, defines_throw;
     bool has_tls_segment;
     bool has_body_without_frames; // an outlined function lacks unwind information; never known of a stripped file
 };

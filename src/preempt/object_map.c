@@ -101,17 +101,12 @@ static void classify(struct object *object, bool is_executable, bool has_tls_seg
                                   (is_executable && object_is_trusted(program_invocation_name, options.trust)));
 }
 
-// R and CPython compare the stack pointer with the bounds of the thread's stack, and the collector scans between them.
 static const char *stack_checker_in(struct dynamic dynamic)
 {
-    enum { FIRST_PYTHON_THAT_CHECKS = 0x030e0000, FIRST_PYTHON_THAT_TOLERATES = 0x030e0800 };
-    if (dynamic_defines(dynamic, "R_CStackLimit"))
-        return "R";
-    if (dynamic_defines(dynamic, "GC_init"))
-        return "the Boehm garbage collector";
-    const unsigned long *python = dynamic_function(dynamic, "Py_Version");
-    if (python && *python >= FIRST_PYTHON_THAT_CHECKS && *python < FIRST_PYTHON_THAT_TOLERATES)
-        return "this version of Python";
+    for (const struct stack_checker *checker = stack_checkers; checker->symbol; checker++)
+        if (dynamic_defines(dynamic, checker->symbol) &&
+            stack_checker_is_active(checker, dynamic_function(dynamic, checker->symbol)))
+            return checker->name;
     return NULL;
 }
 

@@ -117,3 +117,19 @@ bool function_asks_for_number(const char *name)
             return true;
     return false;
 }
+
+// R and CPython compare the stack pointer with the bounds of the thread's stack, and the collector scans between them.
+const struct stack_checker stack_checkers[] = {
+    {"R_CStackLimit", "R", 0, 0},
+    {"GC_init", "the Boehm garbage collector", 0, 0},
+    {"Py_Version", "this version of Python", 0x030e0000, 0x030e0800},
+    {0},
+};
+
+bool stack_checker_is_active(const struct stack_checker *checker, const void *value)
+{
+    uint32_t version = 0;
+    if (checker->end_version && value)
+        memcpy(&version, value, sizeof version);
+    return !checker->end_version || (version >= checker->first_version && version < checker->end_version);
+}

@@ -34,6 +34,15 @@ bool function_asks_for_thread(const char *name);
 bool function_asks_for_number(const char *name);
 const char *file_name_of(const char *path);
 
+// A runtime that checks or scans each thread's stack, known by a symbol that it defines. The table ends with zeros.
+struct stack_checker {
+    const char *symbol, *name;
+    uint32_t first_version, end_version; // if only some versions do: the symbol holds the version
+};
+extern HIDDEN const struct stack_checker stack_checkers[];
+// `value` is the symbol's memory, or null.
+bool stack_checker_is_active(const struct stack_checker *checker, const void *value);
+
 static inline bool object_is_programs(enum object_kind kind)
 {
     return kind == OBJECT_PROGRAM || kind == OBJECT_CANDID;

@@ -256,6 +256,22 @@ class Check(Command):
             self.assertIn("nothing found", self.ulmt("check", f"--trust={names}", program).stdout)
         self.assertIn("ULMT_TIED=strict", self.ulmt("check", program, ULMT_TIED="strict").stdout)
 
+    def test_allocator_in_the_program(self) -> None:
+        self.write(
+            "heap.c", b"void *__libc_malloc(unsigned long); void *malloc(unsigned long n) { return __libc_malloc(n); }"
+        )
+        self.assertIn("subject defines an allocator", self.ulmt("check", "--trust=all", self.build("heap.c")).stdout)
+
+    def test_hosts_that_check_stacks(self) -> None:
+        for source, saying in (
+            ("long R_CStackLimit;", "libhost.so is R, which checks"),
+            ("void GC_init(void) {}", "Boehm"),
+            ("const unsigned long Py_Version = 0x030e00f0;", "this version of Python"),
+            ("const unsigned long Py_Version = 0x030d00f0;", "nothing found"),
+        ):
+            self.build_library("libhost.so", source)
+            self.assertIn(saying, self.ulmt("check", self.build("-Wl,--no-as-needed", "./libhost.so")).stdout)
+
     def test_libraries_with_thread_locals(self) -> None:
         source = "__thread int mine; int f(void) { return mine; }"
         self.build_library("libseen.so", source)
