@@ -64,7 +64,7 @@ function(ulmt_test name)
     if(NOT arg_THREADS)
         set(arg_THREADS 2)
     endif()
-    math(EXPR outer_timeout "${arg_TIMEOUT} + 60") # the runner's own limit comes first, and explains more
+    math(EXPR outer_timeout "2 * ${arg_TIMEOUT} + 60") # the runner's own limit comes first, and explains more
     foreach(threads ${arg_THREADS})
         add_test(NAME ${name}.t${threads}
                  COMMAND ${ULMT_TEST_RUNNER} --threads=${threads} ${options} -- ${arg_PROGRAM} ${arg_ARGS})

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
 """Run one program under libulmt, and check from its statistics that libulmt did the work.
 
+Statistics take the scheduler off the paths that users get, so the program then runs again without them.
 The caller's OMP_*, GOMP_* and ULMT_* variables are dropped. With TEST_WITHOUT_LIBULMT=SECONDS the
 verdict is turned round: the program runs on stock libgomp, and must fail or outlast that time.
 TEST_SUBSTITUTE_LIBRARY=FILE preloads another build of the library.
@@ -181,7 +182,11 @@ def judge(args: argparse.Namespace, scratch: Path) -> tuple[Outcome, list[str]]:
         library = os.environ.get("TEST_SUBSTITUTE_LIBRARY", args.preload)
         env["LD_PRELOAD"] = f"{library} {env.get('LD_PRELOAD', '')}".strip()
     outcome = run(args.command, env, args.timeout, scratch)
-    return outcome, [*program_faults(outcome, args), *library_faults(outcome, args)]
+    faults = [*program_faults(outcome, args), *library_faults(outcome, args)]
+    if faults or outcome.status == SKIPPED or not env.pop("ULMT_STATS", None):
+        return outcome, faults
+    outcome = run(args.command, env, args.timeout, scratch)
+    return outcome, [f"with statistics off, {fault}" for fault in program_faults(outcome, args)]
 
 
 def main() -> int:
