@@ -24,7 +24,7 @@ static char state_of(pid_t thread)
     char *start = memcpy(text + sizeof text - sizeof name, name, sizeof name);
     for (; thread; thread /= 10)
         *--start = (char)('0' + thread % 10);
-    start = memcpy(start - strlen(folder), folder, strlen(folder));
+    start = memcpy(start - (sizeof folder - 1), folder, sizeof folder - 1);
     long file = system_call(SYS_open, (long)start, O_RDONLY | O_CLOEXEC, 0, 0);
     if (file < 0)
         return 'R';

@@ -4,8 +4,8 @@
 #include <condition_variable>
 #include <ext/stdio_filebuf.h>
 #include <istream>
-#include <locale>
 #include <limits>
+#include <locale>
 #include <mutex>
 #include <sstream>
 #include <stdexcept>

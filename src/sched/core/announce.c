@@ -179,7 +179,7 @@ void announce_task(struct team *team, struct member *member, struct task *task)
         task->urgency = task_urgency_with_loans(team, task, false);
     int urgency = task->urgency;
     struct member *holder = member ? member->principal : team->members[0];
-    struct member *sender = holder == member ? member : NULL; // a spare is outside the team too
+    struct member *sender = member && !member_is_spare(member) ? member : NULL; // a spare is outside the team too
     if (sender && !urgency) {
         announce_plain(sender, task);
         return;
