@@ -63,11 +63,18 @@ row() {
 say "Running each program on two threads, as it is and with LD_PRELOAD=$build/libulmt.so"
 (($(nproc) >= 2)) || say "This machine has one core, so the kernel's scheduler will dominate the figures"
 
-heading "Start delay of an urgent task while the other thread runs 5 ms tasks (examples/urgent_delay)"
+heading "Start delay of an urgent task while the other thread runs tied 5 ms tasks (examples/urgent_delay)"
 stock=$(run '' urgent_delay)
 ours=$(run ./libulmt.so urgent_delay)
 row median median_us
 row "99th percentile" p99_us
+
+# Statistics cost a little, so the count comes from a run of its own.
+samples=50
+preemptions=$(ULMT_STATS=/dev/stdout run ./libulmt.so urgent_delay --samples $samples |
+    sed -n 's/.*"preemptions": *\([0-9]*\).*/\1/p')
+((preemptions > 0)) || die "no task was preempted"
+printf '  Of %d more urgent tasks, %d preempted a tied task, which then went on where it had stopped.\n' $samples "$preemptions"
 
 # The first run finds the arrival rate for 70% load, and the second is given the same.
 stock=$(run '' hashtag --load 0.7 "${posts[@]}")
