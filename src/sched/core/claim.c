@@ -62,6 +62,13 @@ static bool is_junior_to_runner(const struct member *principal, const struct con
     return since && since < context->aside_since && load_relaxed(&principal->runs) == context->urgency;
 }
 
+// Spares could pass the number among themselves for ever, while its member stood idle for want of it.
+static bool has_idle_principal(const struct member *member)
+{
+    return member_is_spare(member) && atomic_load(&member->principal->is_idle) &&
+           load_relaxed(&member->principal->aside.user) != member->context;
+}
+
 // On failure `*turn` is what to wait on.
 static bool try_claim(struct member *member, bool can_give_way, unsigned *turn)
 {
@@ -104,7 +111,7 @@ bool claim_try(struct member *member)
             break;
         cpu_relax();
     }
-    return try_claim(member, false, NULL) || lock_needs_no_claim();
+    return (!has_idle_principal(member) && try_claim(member, false, NULL)) || lock_needs_no_claim();
 }
 
 static void wait_for_turn(struct member *member, unsigned turn)
@@ -140,7 +147,7 @@ struct member *claim_slowly(struct member *member, enum need need)
     store_release(&context->need, need); // with the three above, to the monitor and to idle members
     for (unsigned turn = 0; member_is_shared(member);) {
         bool is_spare = member_is_spare(member);
-        bool wants_thread = is_spare && leaves && need == NEEDS_THREAD;
+        bool wants_thread = is_spare && leaves && (need == NEEDS_THREAD || has_idle_principal(member));
         if (!wants_thread && try_claim(member, gives_way, &turn))
             break;
         if (wants_thread || (is_spare && leaves && atomic_load(&member->is_recalled))) {
