@@ -78,6 +78,8 @@ static void late_task_without_stack(void)
     pthread_t thread;
     CHECK_EQ(pthread_create(&thread, NULL, fulfil_late, NULL), 0);
 #pragma omp parallel
+    bind_to_thread(); // each thread maps its arena before the address space is measured
+#pragma omp parallel
 #pragma omp single
     {
         // Stacks take a quarter of the address space at most.
@@ -91,7 +93,7 @@ static void late_task_without_stack(void)
             late_event = event;
             started = 1;
         }
-#pragma omp task depend(in : finished)
+#pragma omp task untied depend(in : finished)
         finished = 1;
 #pragma omp taskwait
     }

@@ -121,24 +121,26 @@ static void check_released(void)
 static void start_waiter(int priority, void (*holder_work)(void))
 {
     static atomic_int waiter_runs;
-    if (chosen->exclude) {
-#pragma omp task
-        chosen->exclude(holder_work);
-        doze_until(&awaited_runs, 1);
-    }
 #pragma omp task priority(priority)
     {
         if (waiter_is_bound)
             bind_to_thread();
         waiter_runs = 1;
-        if (chosen->exclude)
+        if (chosen->exclude) {
+            spin_until(&awaited_runs, 1);
             chosen->exclude(check_released);
-        else
+        } else {
             chosen->wait();
+        }
         check_released();
         waiter_ends = 1;
     }
     doze_until(&waiter_runs, 1);
+    // Only now, or the waiter might preempt what it needs while the last worker is still on its way.
+    if (chosen->exclude) {
+#pragma omp task
+        chosen->exclude(holder_work);
+    }
     doze_until(&awaited_runs, 1);
 }
 
