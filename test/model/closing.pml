@@ -1,6 +1,6 @@
 /*
- * The end of a region (member_finish and member_answer_summons in src/sched/team/region.c, note_first_task in spawn.c,
- * summon in src/interpose/region.c, arrive and release in barrier.c).
+ * The end of a region (member_finish and member_answer_summons in src/sched/team/region.c, arrive and release in
+ * barrier.c, note_first_task in src/sched/task/spawn.c, summon in src/interpose/region.c).
  *
  * A member that has seen no task leaves for libgomp's barrier, from which a summons brings it back. Any member may
  * create a task that only another can run. The region ends, after all its tasks, and each member passes libulmt's

@@ -1,7 +1,7 @@
 /*
- * Parking and waking a context (park in src/sched/core/wait.c, context_wake in ready.c), while its member goes to sleep
- * (idle.c). Two wakers each end half of the wait, so one wake-up comes too early. No timeout helps.
- * The context goes on, only after its wait is over, and is never in the ready list twice or while it runs.
+ * Parking and waking a context (wait_once in src/sched/core/wait.c; context_wake and ready_withdraw in ready.c), while
+ * its member goes to sleep (idle.c). Two wakers each end half of the wait, so one wake-up comes too early. No timeout
+ * helps. The context goes on, only after its wait is over, and is never in the ready list twice or while it runs.
  */
 #include "common.inc"
 
@@ -33,27 +33,23 @@ inline idle_until_step()
     is_idle = false
 }
 
+inline ready_withdraw()
+{
+    if
+    :: atomic { state == WAITING || fault == FAULT_UNPARKS_WITHOUT_COMPARING -> state = RUNNING }
+    :: else -> atomic { ready_count > 0 -> ready_count--; state = RUNNING } /* ready_take_own */
+    fi
+}
+
 proctype member()
 {
-    bool parked;
     do
     :: unfinished == 0 -> break
     :: else ->
         state = WAITING;
-        parked = true;
         if
-        :: unfinished == 0 && fault != FAULT_NO_LOOK_AFTER_PARKING ->
-            atomic {
-                if
-                :: state == WAITING || fault == FAULT_UNPARKS_WITHOUT_COMPARING -> state = RUNNING; parked = false
-                :: else
-                fi
-            }
-        :: else
-        fi;
-        if
-        :: parked -> idle_until_step()
-        :: else
+        :: unfinished == 0 && fault != FAULT_NO_LOOK_AFTER_PARKING -> ready_withdraw()
+        :: else -> idle_until_step()
         fi
     od
 }

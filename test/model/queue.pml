@@ -1,5 +1,5 @@
 /*
- * The ring of src/sched/queue.[ch]: its owner pushes and pops without the lock while two thieves take.
+ * The ring of src/sched/queue/queue.[ch]: its owner pushes and pops without the lock while two thieves take.
  * Every task is taken exactly once, and nobody reads a slot that holds none.
  */
 #include "common.inc"
