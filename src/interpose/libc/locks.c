@@ -46,6 +46,13 @@ bool lock_may_keep(const void *caller)
     return !needs_claim(this_member(), caller) || claim_try(this_member());
 }
 
+bool lock_holder_may_need_thread(const void *caller)
+{
+    const struct member *member = this_member();
+    return needs_claim(member, caller) && !member_is_spare(member) && !member->context->bound_tasks &&
+           !(preempt_holds_now() & HOLD_ANY) && (preempt_possible_questions() & ASKS_FOR_THREAD);
+}
+
 int call_as_owner(void (*function)(void), const void *first, const void *second, const void *third, const void *fourth)
 {
     struct lock_call call = {(int (*)(void *, void *, void *, void *))function,
@@ -149,6 +156,13 @@ ALWAYS_INLINE int take(enum lock_kind kind, void *lock, clockid_t clock, const s
             return count_if_taken(kind, lock, result);
         lock_settle(); // its holder may be waiting for a task that needs the member's number
         result = blocking_would_strand() ? wait_among_strands(kind, lock, deadline_at(clock, time)) : EBUSY;
+        if (result == EBUSY && !time && lock_holder_may_need_thread(caller)) {
+            struct timespec end = clock_timespec(clock_now() + LOCK_PATIENCE);
+            result = kind == SPINNING ? ETIMEDOUT : QUIETLY(wait_for_lock(kind, lock, CLOCK_MONOTONIC, &end));
+            if (result == ETIMEDOUT)
+                continue;
+            result = result == EINVAL ? EBUSY : result; // some kinds of mutex refuse the clock
+        }
         if (result == EBUSY && time && lock_is_with_other_strand(lock))
             result = ETIMEDOUT;
         else if (result == EBUSY)

@@ -11,6 +11,10 @@ void lock_prepare(const void *caller);
 void lock_settle(void);
 // Whether the running task may hold a lock that code at `caller` has taken without the first of those.
 bool lock_may_keep(const void *caller);
+// Whether the wait for a busy lock must end now and then, for lock_prepare to be called again: a task on a spare may
+// take the lock meanwhile, and then need this very thread.
+bool lock_holder_may_need_thread(const void *caller);
+#define LOCK_PATIENCE (10 * MILLISECOND)
 
 // As pthread_mutex_lock and pthread_mutex_unlock from that code.
 int watched_mutex_lock(pthread_mutex_t *mutex, const void *caller);

@@ -41,11 +41,17 @@ static int take(sem_t *semaphore, clockid_t clock, const struct timespec *time, 
     if (REAL(sem_getvalue)(semaphore, &value) == 0 && value <= 0)
         taken_forget_semaphores();
     for (;;) {
-        int result = wait_for_post(semaphore, clock, time);
-        if (result != 0 || lock_may_keep(caller))
-            return note_if_taken((uintptr_t)semaphore, result);
-        REAL(sem_post)(semaphore);
         int old_error = libc_errno();
+        bool is_brief = !time && lock_holder_may_need_thread(caller);
+        struct timespec end = is_brief ? clock_timespec(clock_now() + LOCK_PATIENCE) : (struct timespec){0};
+        int result = wait_for_post(semaphore, clock, is_brief ? &end : time);
+        int error = result ? libc_errno() : 0;
+        bool goes_on = is_brief && (error == ETIMEDOUT || (error == EINTR && !program_wants_interruptions()));
+        if (!goes_on && (result != 0 || lock_may_keep(caller)))
+            return note_if_taken((uintptr_t)semaphore, result);
+        if (!goes_on)
+            REAL(sem_post)(semaphore);
+        libc_fail(old_error);
         if (take_if_free(semaphore, caller) == 0)
             return 0;
         libc_fail(old_error);
