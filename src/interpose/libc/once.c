@@ -3,6 +3,7 @@
 #include "base/futex.h"
 #include "interpose/libc/locks.h"
 #include "interpose/libc/slices.h"
+#include "sched/core/claim.h"
 
 #include <pthread.h>
 #include <threads.h>
@@ -34,15 +35,22 @@ static void wait_while_running(atomic_uint *state)
         futex_wait(state, running, deadline_after(&slices.length));
 }
 
-// While its callback runs it is a lock. libc's frames keep interrupts out, so it needs no hold. In glibc C11's flag is
-// POSIX's.
+// While its callback runs it is a lock. libc's frames keep interrupts out, so it needs a hold only to keep its claim.
+// If the callback throws, that lasts to the task's end. In glibc C11's flag is POSIX's.
 static int run_once(void *once, void (*callback)(void), const void *caller)
 {
     if (likely(load_acquire((atomic_uint *)once) & ONCE_IS_DONE))
         return 0;
     wait_while_running(once);
     lock_prepare(caller);
+    const struct member *member = this_member();
+    bool has_claim =
+        member && load_relaxed(&member->principal->aside.user) == member->context && !member->context->bound_tasks;
+    if (has_claim)
+        preempt_hold(HOLD_LOCK);
     int result = REAL(pthread_once)(once, callback);
+    if (has_claim)
+        preempt_release(HOLD_LOCK);
     lock_settle();
     return result;
 }
