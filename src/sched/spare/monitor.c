@@ -44,6 +44,11 @@ static void note_if_hung(const struct member *member, const struct context *cont
         *hang = (struct hang){context->task->body, load_relaxed(&member->body)};
 }
 
+static bool waits_for_member(const struct context *context)
+{
+    return load_acquire(&context->need) && monitor_looks() - context->needs_since >= LOOKS_UNTIL_STRANDED;
+}
+
 static void say_hang(struct hang hang)
 {
     static bool has_said;
@@ -61,7 +66,7 @@ static void see_to_ready(struct member *member)
 {
     struct hang hang = {0};
     struct context *stranded = NULL;
-    bool wants_swap = false;
+    bool wants_swap = false, wants_member = false;
     spinlock_take(&member->ready.lock);
     for (struct context *context = ready_after(member, NULL); context && !stranded;
          context = ready_after(member, context)) {
@@ -70,12 +75,19 @@ static void see_to_ready(struct member *member)
         else if (context_needs_own_thread(context) && !atomic_load(&context->is_on_thread))
             wants_swap |= ready_is_stranded(context, swap_patience(member, context));
         note_if_hung(member, context, &hang);
+        wants_member |= waits_for_member(context);
     }
     bool is_heavy = stranded && spare_must_be_heavy(stranded);
     store_relaxed(&member->aside.has_backlog, stranded != NULL);
-    for (struct link *link = member->aside.spares.first; link; link = link->next)
-        note_if_hung(member, CONTAINER_OF(link, struct member, spare_link)->guest, &hang);
+    for (struct link *link = member->aside.spares.first; link; link = link->next) {
+        const struct context *guest = CONTAINER_OF(link, struct member, spare_link)->guest;
+        note_if_hung(member, guest, &hang);
+        wants_member |= waits_for_member(guest);
+    }
     spinlock_drop(&member->ready.lock);
+    // One that could run it may have gone to sleep while it could not.
+    for (unsigned number = 0; wants_member && number < member->team_size; number++)
+        idle_wake(member->team->members[number]);
     if (stranded)
         spare_send(member, is_heavy);
     if (wants_swap && !atomic_load(&member->is_idle))
