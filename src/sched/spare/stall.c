@@ -43,18 +43,24 @@ static bool anything_computes(struct team *team, unsigned size)
     return computes;
 }
 
-// A task that is blocked in a call may be waiting for the newcomer that has given way to it.
+static bool may_be_waiting(const struct member *member, const struct context *context)
+{
+    return member->sample.activity == ACTIVITY_IS_BLOCKED ||
+           __atomic_load_n(&context->polls, __ATOMIC_RELAXED) >= POLLS_PER_TURN;
+}
+
+// A task that polls, or is blocked in a call, may be waiting for the newcomer that has given way to it.
 static void release_from_blocked_keepers(struct member *member)
 {
     bool has_released = false;
     spinlock_take(&member->ready.lock);
-    if (member->aside.runner_since && member->sample.activity == ACTIVITY_IS_BLOCKED) {
+    if (member->aside.runner_since && may_be_waiting(member, __atomic_load_n(&member->context, __ATOMIC_RELAXED))) {
         member->aside.runner_since = 0;
         has_released = true;
     }
     for (struct link *link = member->aside.spares.first; link; link = link->next) {
         struct member *spare = CONTAINER_OF(link, struct member, spare_link);
-        if (spare->guest->is_keeper && spare->sample.activity == ACTIVITY_IS_BLOCKED) {
+        if (spare->guest->is_keeper && may_be_waiting(spare, spare->guest)) {
             aside_stop_keeping(spare->guest);
             has_released = true;
         }
