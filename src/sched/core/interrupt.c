@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "sched/core/anchor.h"
 #include "sched/core/announce.h"
+#include "sched/core/aside.h"
 #include "sched/core/dispatch.h"
 #include "sched/core/kin.h"
 #include "sched/core/on_spare.h"
@@ -53,14 +54,22 @@ unsigned swap_patience(const struct member *member, const struct context *contex
     return is_lesser ? LOOKS_UNTIL_STALLED : LOOKS_UNTIL_STRANDED;
 }
 
+static bool may_swap_for(struct member *member, const struct context *context)
+{
+    if (!context_needs_own_thread(context) || !ready_is_stranded(context, swap_patience(member, context)) ||
+        !stack_is_free_for(member, context))
+        return false;
+    if (member->context->urgency > context->urgency) // else the lesser one would give the member straight back
+        aside_stop_keeping(member->context);
+    struct standing standing = standing_of(member);
+    return may_resume(member, &standing, context);
+}
+
 static struct context *take_stranded(struct member *member)
 {
     spinlock_take(&member->ready.lock);
-    struct standing standing = standing_of(member);
     struct context *context = ready_after(member, NULL);
-    while (context &&
-           !(context_needs_own_thread(context) && ready_is_stranded(context, swap_patience(member, context)) &&
-             stack_is_free_for(member, context) && may_resume(member, &standing, context)))
+    while (context && !may_swap_for(member, context))
         context = ready_after(member, context);
     if (context)
         ready_take(context);
