@@ -79,6 +79,8 @@ static void set_aside(struct member *member, struct context *context)
     if (context->is_keeper)
         sorted_insert(&aside->keepers, &context->keeper_node, seniority_of(context), false);
     store_relaxed(&aside->by_priority[context->tally], load_relaxed(&aside->by_priority[context->tally]) + 1);
+    if (unlikely(options.tied == TIED_STRICT || preempt_tls_user()))
+        member_note(member, ATTEND_CLAIMS);
     atomic_fetch_add(&aside->count, 1); // before monitor_keep_looking
 }
 
@@ -98,6 +100,8 @@ void aside_remove(struct context *context)
     remove_limit(member, context);
     aside_stop_keeping(context);
     store_relaxed(&aside->by_priority[context->tally], load_relaxed(&aside->by_priority[context->tally]) - 1);
+    if (load_relaxed(&aside->count) == 1)
+        member_take_notes(member, ATTEND_CLAIMS);
     // To the member, which from 0 on changes its anchors without the lock.
     store_release(&aside->count, load_relaxed(&aside->count) - 1);
 }

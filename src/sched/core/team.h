@@ -28,6 +28,7 @@ enum attention {
     ATTEND_FORWARD = 1 << 5, // if it cannot take the urgent task, it tells the others
     ATTEND_LOANS = 1 << 6,   // its ready contexts may have been lent a priority
     ATTEND_SWAP = 1 << 7,    // a context that needs its thread is stranded
+    ATTEND_CLAIMS = 1 << 8,  // it is shared, and a task may be bound from its start
 };
 
 enum { PRIORITY_TALLIES = 16 };
