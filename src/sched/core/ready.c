@@ -157,8 +157,9 @@ bool ready_take_waiting(struct member *member, struct context *context)
 {
     spinlock_take(&member->ready.lock);
     struct standing standing = standing_of(member);
-    bool is_taken = load_relaxed(&context->member) == member && stack_is_free_for(member, context) &&
-                    atomic_load(&context->state) == CONTEXT_WAITING && may_resume(member, &standing, context) &&
+    // The state first: a spare that has taken the context may not be on its stack yet, and may come to wait there.
+    bool is_taken = load_relaxed(&context->member) == member && atomic_load(&context->state) == CONTEXT_WAITING &&
+                    stack_is_free_for(member, context) && may_resume(member, &standing, context) &&
                     context_end_wait(context, CONTEXT_RUNNING);
     if (is_taken)
         remove_sleeper(&member->ready, context);
