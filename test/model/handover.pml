@@ -2,7 +2,7 @@
  * Handing a context, and a member's number, between members and spares. In src/sched/core: claim_slowly, try_claim,
  * may_resume and claim_abandon in claim.c; aside_begin and aside_end in aside.c; ready_take_next in ready.c; adopt_from
  * in pick.c; offer in context.c; swap in interrupt.c; all of on_spare.c. Also take_stranded in src/sched/spare/spare.c,
- * lock_acquire_slowly in src/sched/task/lock.c, and take in src/interpose/libc/locks.c.
+ * see_to_ready in monitor.c, lock_acquire_slowly in src/sched/task/lock.c, and take in src/interpose/libc/locks.c.
  *
  * A member has set one task aside for a newcomer, which is its equal or more urgent. Each may take a lock, and ask for
  * its number and its thread, in any order. The lock is OpenMP's or a POSIX one, and a thread outside the team may hold
@@ -11,8 +11,7 @@
  * No context is on two threads. No number is told to two tasks, or changes. No holder of the lock waits for a number.
  * Nothing comes to a halt before both tasks have ended, so no context stays stranded.
  *
- * Left out, because they can hang: a spinning newcomer that is more urgent or has asked; and a question about the
- * thread under a POSIX lock, since the other task may be blocked on that lock, on that thread.
+ * Left out, because it hangs: a spinning newcomer that has asked, and so keeps the only member.
  *
  * Whatever is done under the lock of a ready list is one step. park.pml has the finer steps of a wait and of a sleep.
  */
@@ -30,6 +29,9 @@
 #define FAULT_CONTEXT_IS_NOT_OFFERED 10
 #define FAULT_NO_SPARE 11
 #define FAULT_NO_SWAP 12
+#define FAULT_LOCKER_BLOCKS_FOR_GOOD 13
+#define FAULT_MONITOR_WAKES_NOBODY 14
+#define FAULT_URGENT_TASK_REFUSES_SWAP 15
 
 #define DISPLACED 0
 #define NEWCOMER 1
@@ -298,6 +300,7 @@ inline acquire()
         fi;
         if
         :: !is_posix -> wait_for_unlock()
+        :: is_posix && !IS_ON_SPARE && user[PRINCIPAL] == OTHER && fault != FAULT_LOCKER_BLOCKS_FOR_GOOD
         :: atomic { is_posix && !is_locked -> is_locked = true }
             d_step { claim_try() } /* lock_may_keep */
             if
@@ -311,7 +314,7 @@ inline acquire()
 
 inline swap()
 {
-    d_step { aside_begin() }
+    d_step { aside_begin(); is_keeper[me] = !OUTRANKS(me) || fault == FAULT_URGENT_TASK_REFUSES_SWAP }
     if
     :: atomic { AWAITS_MY_THREAD && MAY_TAKE(PRINCIPAL, OTHER) -> is_listed[OTHER] = false }
         is_listed[me] = true;
@@ -323,9 +326,10 @@ inline swap()
 /* The monitor would ask for ever for a swap that is refused, and that would hide a hang. */
 #define MAY_SWAP                                                                                                       \
     (!IS_ON_SPARE && !USES_NUMBER(me) && AWAITS_MY_THREAD && !is_on_thread[OTHER] && fault != FAULT_NO_SWAP &&         \
-     (USES_NUMBER(OTHER) || is_urgent == (me == DISPLACED)))
-#define MAY_ASK_FOR_THREAD (asked < NEEDS_THREAD && !(is_posix && holds[me]))
-#define MAY_SPIN (me == NEWCOMER && !is_bound[me] && !is_urgent)
+     (USES_NUMBER(OTHER) || is_urgent == (me == DISPLACED) ||                                                          \
+      (OUTRANKS(me) && fault != FAULT_URGENT_TASK_REFUSES_SWAP)))
+#define MAY_ASK_FOR_THREAD (asked < NEEDS_THREAD)
+#define MAY_SPIN (me == NEWCOMER && (has_second_member || !is_bound[me]))
 
 proctype task(byte me)
 {
@@ -417,12 +421,19 @@ inline rescue(c)
     atomic { SPARE_CAN_TAKE(c) -> is_listed[c] = false; is_guest[c] = true; context_switch(c, SPARE) }
 }
 
+/* The monitor wakes every idle member at each look. Only the wake-ups that change something are shown. */
+#define WAITS_FOR(m, c) (need[c] && (MAY_TAKE(m, c) || WOULD_RUN(m, c)))
+#define MUST_WAKE(m)                                                                                                   \
+    (timeout && is_asleep[m] && (WAITS_FOR(m, 0) || WAITS_FOR(m, 1)) && fault != FAULT_MONITOR_WAKES_NOBODY)
+
 proctype monitor()
 {
 end:
     do
     :: rescue(DISPLACED)
     :: rescue(NEWCOMER)
+    :: atomic { MUST_WAKE(0) -> is_asleep[0] = false }
+    :: atomic { MUST_WAKE(1) -> is_asleep[1] = false }
     od
 }
 
