@@ -256,10 +256,18 @@ static void prepare_for_stream(const void *caller)
     lock_prepare(caller);
 }
 
+static void count_stream(int change)
+{
+    struct member *member = this_member();
+    if (member && unlikely(member_is_spare(member)))
+        member->context->owned_streams += change;
+}
+
 static int count_stream_if_taken(FILE *stream, int result)
 {
     if (result == 0) {
         preempt_hold(HOLD_LOCK + HOLD_SECTION);
+        count_stream(1);
         strand_note_lock(stream);
     }
     lock_settle();
@@ -287,6 +295,7 @@ WRAPPER void funlockfile(FILE *stream)
     REAL(funlockfile)(stream);
     if (IS_WATCHED()) {
         strand_forget_lock(stream);
+        count_stream(-1);
         preempt_release(HOLD_SECTION);
         preempt_release(HOLD_LOCK);
     }

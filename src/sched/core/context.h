@@ -67,6 +67,7 @@ struct context {
 
     struct member *lock_owner; // the spare on which it took POSIX locks that it still holds, or null
     unsigned owned_locks;
+    unsigned owned_streams; // that it has locked on its spare, which it cannot leave meanwhile
     unsigned taken_count;
     struct taken taken[MOST_TAKEN];
     char *loader_error; // for dlerror

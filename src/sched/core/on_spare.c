@@ -60,6 +60,8 @@ void on_spare_end(struct member *spare)
 
 bool on_spare_should_leave(struct member *spare)
 {
+    if (spare->context->owned_streams)
+        return false;
     if (atomic_load(&spare->is_recalled))
         return preempt_caller_can_move();
     return load_relaxed(&spare->principal->aside.has_backlog) && !anchoring_task(spare, false);

@@ -224,6 +224,7 @@ static void reset_for_new_task(struct context *context)
 static void disown(struct member *member, struct context *context)
 {
     THREAD_LOCAL_WRITE(preempt_holds, 0);
+    context->owned_streams = 0;
     if (unlikely(context->lock_owner))
         spare_count_lock(member, -(int)context->owned_locks);
     if (unlikely(member_is_spare(member)))
