@@ -3,6 +3,7 @@
 #include "sched/core/ancestry.h"
 #include "sched/core/anchor.h"
 #include "sched/core/claim.h"
+#include "sched/core/idle.h"
 #include "sched/core/kin.h"
 
 static const struct {
@@ -133,6 +134,19 @@ void aside_begin(struct member *member, bool is_at_safe_point)
     member->aside.runner_since = 0;
     if (needs_lock)
         claims_drop_lock(member);
+}
+
+void aside_begin_on_spare(struct member *spare)
+{
+    struct context *context = spare->context;
+    if (scopes[context->scope].keeps_member)
+        return;
+    spinlock_take(&spare->principal->ready.lock);
+    bool was_keeper = context->is_keeper;
+    aside_stop_keeping(context);
+    claims_drop_lock(spare->principal);
+    if (was_keeper)
+        idle_wake(spare->principal);
 }
 
 bool aside_end(struct member *member)

@@ -29,6 +29,8 @@ static inline uint8_t tally_of(int priority)
 
 // The running context, with its `task`, `holds` and `scope` set, becomes an anchor or is set aside.
 void aside_begin(struct member *member, bool is_at_safe_point);
+// The same on a spare, where it is set aside already, but for another reason.
+void aside_begin_on_spare(struct member *spare);
 // It runs on this member again. False if it must wait for the member's number after all.
 bool aside_end(struct member *member);
 // Under the lock of its member, which has no more to do with it.

@@ -108,6 +108,8 @@ void suspension_begin(struct member *member, enum wait_scope scope, bool is_at_s
         member->modes = float_modes_now();
     if (likely(!member_is_spare(member)))
         aside_begin(member, is_at_safe_point);
+    else
+        aside_begin_on_spare(member);
 }
 
 struct member *suspension_end(struct member *member)
