@@ -29,10 +29,19 @@ static bool is_child(const struct task_filter *filter, const struct task *task)
     return task->parent == join_of(filter)->waiter;
 }
 
+static bool no_other_may_wait_for(const struct join *join, const struct task *task)
+{
+    const struct task *parent = task->parent;
+    return task->created_in == join->group && (parent == join->waiter || (task_flags(parent) & TASK_COMPLETE));
+}
+
 static bool is_in_group(const struct task_filter *filter, const struct task *task)
 {
     if (join_of(filter)->group->may_need_elders && this_member()->is_short_of_stacks && is_child(filter, task))
         return true;
+    // A bound task that waited for it too would keep the member from this context. On an upper it has one of its own.
+    if (!(task_flags(join_of(filter)->waiter) & TASK_IMPLICIT) && load_relaxed(&this_member()->team->has_asked))
+        return no_other_may_wait_for(join_of(filter), task);
     const struct taskgroup *group = task->created_in;
     while (group && group != join_of(filter)->group)
         group = group->outer;
