@@ -257,7 +257,9 @@ bool ready_is_stranded(const struct context *context, unsigned looks)
 {
     const struct ready_list *ready = list_of(context);
     unsigned now = monitor_looks();
-    bool line_moves = now - ready->served_look < looks && ready->served_place >= place_of(context);
+    // If the member has served one that stood behind it, it has been passed over.
+    bool line_moves = now - ready->served_look < looks && ready->served_place == place_of(context) &&
+                      (int)(context->ready_look - ready->served_ready_look) >= 0;
     return context->wants_full_weight || (now - context->ready_look >= looks && !line_moves);
 }
 
@@ -275,6 +277,7 @@ static void serve(struct ready_list *ready, struct context *context)
     if (context->node.key.minor) {
         ready->served_place = place_of(context);
         ready->served_look = monitor_looks();
+        ready->served_ready_look = context->ready_look;
     }
     ready_take(context);
 }

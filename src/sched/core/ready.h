@@ -15,9 +15,9 @@ struct ready_list {
     _Atomic uint64_t next_deadline; // of the first sleeper; 0 if there is none
     struct sorted contexts;         // in the order in which they should run
     struct sorted sleepers;         // by deadline
-    // Of the last context that the member took after it had waited its turn, and monitor_looks then.
+    // Of the last context that the member took after it had waited its turn; monitor_looks then, and as it joined.
     uint64_t served_place;
-    unsigned served_look;
+    unsigned served_look, served_ready_look;
 };
 
 // Where a context goes among those of its urgency. The last is behind all: it has been put out to a spare.
