@@ -59,7 +59,8 @@ int call_as_owner(void (*function)(void), const void *first, const void *second,
                              {(void *)first, (void *)second, (void *)third, (void *)fourth}};
     struct member *member = this_member();
     struct member *owner = member ? member->context->lock_owner : NULL;
-    if (unlikely(owner && owner != member))
+    // A child has no spares, and fork handlers may run before ours.
+    if (unlikely(owner && owner != member) && !preempt_is_in_unannounced_child())
         return spare_call(owner, &call);
     return call.function(call.arguments[0], call.arguments[1], call.arguments[2], call.arguments[3]);
 }

@@ -24,8 +24,11 @@ struct process_facts sched_facts;
 // The parent process runs the region's other tasks, and the child must not repeat them while it sleeps or blocks.
 static void members_after_fork(void)
 {
-    for (struct member *member = this_member(); member && member != member->worker->initial; member = member->outer)
+    for (struct member *member = this_member(); member && member != member->worker->initial; member = member->outer) {
         member->is_forked = true;
+        member->context->lock_owner = NULL;
+        member->context->owned_locks = 0;
+    }
 }
 
 static void after_fork(void)
