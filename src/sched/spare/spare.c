@@ -314,6 +314,9 @@ void spares_dismiss(void)
 
 void spares_after_fork(void)
 {
+    for (struct spare *spare = spares; spare; spare = spare->next)
+        if (spare->sent_to) // it may have been on its way
+            store_relaxed(&spare->sent_to->aside.awaits_spare, false);
     spares = NULL;
 }
 
