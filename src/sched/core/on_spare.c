@@ -49,6 +49,7 @@ struct member *on_spare_leave(struct member *spare, enum ready_place place)
 void on_spare_end(struct member *spare)
 {
     struct member *principal = spare->principal;
+    preempt_rest(spare->worker->target, true); // before the region can end, and the monitor be dismissed
     hand_over_float_flags(spare);
     claim_abandon(spare);
     spinlock_take(&principal->ready.lock);

@@ -246,8 +246,6 @@ void monitor_watch_team(struct team *team)
 
 void monitor_dismiss(void)
 {
-    if (!alarms_are_kept())
-        return;
     atomic_store(&is_dismissed, true);
     alarms_wake_keeper(0);
 }
