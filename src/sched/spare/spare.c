@@ -29,6 +29,7 @@ struct spare {
     struct member member;
     atomic_uint state;
     bool is_heavy;
+    bool is_parent; // its end would send its children their PR_SET_PDEATHSIG
     struct member *sent_to;
     _Atomic(struct team *) team; // while it runs a context
     struct spare *next;          // records are never freed, and only the monitor reads the list
@@ -218,7 +219,7 @@ static void settle_in(struct spare *spare)
 // False when its time is up, or it has been dismissed.
 static bool await_sending(struct spare *spare)
 {
-    uint64_t deadline = clock_now() + IDLE_LIFE;
+    uint64_t deadline = spare->is_parent ? NEVER : clock_now() + IDLE_LIFE;
     atomic_store(&spare->state, SPARE_IDLE);
     while (atomic_load(&spare->state) == SPARE_IDLE && clock_now() < deadline)
         futex_wait(&spare->state, SPARE_IDLE, deadline);
@@ -285,6 +286,7 @@ void spare_send(struct member *member, bool is_heavy)
         return;
     struct spare *spare = unused_record();
     spare->is_heavy = is_heavy;
+    spare->is_parent = false;
     spare->sent_to = member;
     store_relaxed(&spare->call_state, CALL_LAST);
     store_relaxed(&spare->state, SPARE_SENT);
@@ -322,9 +324,13 @@ void spares_after_fork(void)
 
 void spare_shed_lightness(void)
 {
-    for (struct member *member = this_member(); member && member_is_spare(member) && !spare_of(member)->is_heavy;) {
-        if (member->is_forked || preempt_is_in_unannounced_child() || !preempt_caller_can_move())
+    for (struct member *member = this_member(); member && member_is_spare(member);) {
+        if (member->is_forked || preempt_is_in_unannounced_child())
             return;
+        if (spare_of(member)->is_heavy || member->context->owned_streams || !preempt_caller_can_move()) {
+            spare_of(member)->is_parent = true;
+            return;
+        }
         member = on_spare_leave(member, READY_FOR_SPARE);
     }
 }
