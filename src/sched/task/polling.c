@@ -47,10 +47,12 @@ static void offer_processor(struct member *member)
     member->worker->next_offer = clock_now() + OFFERING_PERIOD;
 }
 
-// Spares a search of all the ready contexts, of which there may be thousands.
-static bool would_allow_nothing(struct member *member)
+// No spare can run a bound task, so a descendant that started now and waited for it would do so for ever. It takes that
+// risk only if it seems to be waiting for one itself.
+static bool keeps_thread(struct member *member, bool is_polling)
 {
-    return (task_flags(member->task) & TASK_BOUND) && !task_has_descendants(member->task);
+    return (task_flags(member->task) & TASK_BOUND) &&
+           (!task_has_descendants(member->task) || (!is_polling && options.tied != TIED_RELAXED));
 }
 
 void task_yield(struct member *member)
@@ -66,7 +68,7 @@ void task_yield(struct member *member)
             on_spare_leave(member, READY_BEHIND_COLD);
         return;
     }
-    if (!load_relaxed(&member->team->has_asked) || !work_in_sight(member) || would_allow_nothing(member))
+    if (!load_relaxed(&member->team->has_asked) || !work_in_sight(member) || keeps_thread(member, is_polling))
         return;
     int urgency = context_urgency(member->team, context, member->task);
     suspension_begin(member, SCOPE_YIELD, false);
