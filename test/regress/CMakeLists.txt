@@ -19,3 +19,16 @@ ulmt_test(regress.moved_member_opens_region PROGRAM regress_nesting ARGS moved_m
 
 ulmt_program(regress_ancestors SOURCES ancestors.c)
 ulmt_test(regress.ancestor_number_binds_opener PROGRAM regress_ancestors THREADS 1 2 STATS "nested_micro>0")
+
+ulmt_program(regress_handover SOURCES handover.c)
+foreach(scenario holder_needs_blocked_thread semaphore_holder_needs_blocked_thread poster_needs_lock once_keeps_its_claim
+                 urgent_task_is_swapped sleeping_member_is_told child_unlocks_for_itself parent_thread_lives_on
+                 joiner_lets_child_have_member taskgroup_buries_no_grandchild passed_over_task_gets_spare
+                 yield_starts_no_consumer)
+    ulmt_test(regress.${scenario} PROGRAM regress_handover ARGS ${scenario} ENV OMP_WAIT_POLICY=passive)
+endforeach()
+ulmt_test(regress.bound_child_claims_first PROGRAM regress_handover ARGS bound_child_claims_first ENV ULMT_TIED=strict)
+ulmt_test(regress.busy_poller_gives_member_up PROGRAM regress_handover ARGS busy_poller_gives_member_up FEATURE)
+# In a program that can ask for its thread, a task leaves its spare before it locks a stream.
+ulmt_program(regress_handover_numbers SOURCES handover.c FLAGS -DASKS_ONLY_FOR_NUMBERS)
+ulmt_test(regress.stream_stays_with_its_thread PROGRAM regress_handover_numbers ARGS stream_stays_with_its_thread)
