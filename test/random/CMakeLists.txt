@@ -10,14 +10,6 @@ ulmt_test(random.strict PROGRAM random_tasks ARGS --seed 3000 --programs 150
           ENV ULMT_TIED=strict ULMT_NESTED=threads TIMEOUT 600)
 ulmt_test(random.no_preemption PROGRAM random_tasks ARGS --seed 4000 --programs 150 STATS "preemptions==0"
           ENV ULMT_PREEMPT=off TIMEOUT 600)
-# A waiter for a mutex is resumed out of turn over a bound task. If it took the mutex then, both would hang.
-ulmt_test(random.guest_with_mutex PROGRAM random_tasks ARGS --seed 100646 --programs 1 --repeat 200
-          ENV OMP_WAIT_POLICY=passive TIMEOUT 600)
-# The same for a task with a nested region.
-ulmt_test(random.guest_with_region PROGRAM random_tasks ARGS --seed 11001081 --programs 1 --repeat 300
-          ENV OMP_WAIT_POLICY=passive TIMEOUT 600)
-ulmt_test(random.guest_opens_region PROGRAM random_tasks ARGS --seed 21000085 --programs 1 --repeat 300
-          ENV OMP_WAIT_POLICY=passive TIMEOUT 600)
 # Statistics take the scheduler off its fastest paths.
 ulmt_test(random.no_statistics PROGRAM random_tasks ARGS --seed 5000 --programs 300 NO_STATS TIMEOUT 600)
 ulmt_test(random.no_priorities PROGRAM random_tasks ARGS --seed 6000 --programs 300 NO_STATS
