@@ -158,7 +158,7 @@ static void *run_fulfiller(void *unused)
     return unused;
 }
 
-void prepare_constructs(void)
+void prepare_programs(void)
 {
     for (int lock = 0; lock < LOCKS; lock++)
         omp_init_lock(&locks[lock]);

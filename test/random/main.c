@@ -1,21 +1,23 @@
-// Runs random task programs with consecutive seeds, and names the seed of one that fails or hangs.
-#include "program.h"
+// Runs random task programs with one seed after another, and names the seed of one that fails or hangs.
+#include "generator.h"
 
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-static const char usage[] = "usage: random_tasks [--seed N] [--programs N | --seconds N] [--threads MOST] "
+static const char usage[] = "usage: %s [--seed N] [--stride N] [--programs N | --seconds N] [--threads MOST] "
                             "[--repeat TIMES] [--patience SECONDS]\n";
 
-static unsigned long first_seed = 1, programs = 100, seconds, most_threads = MOST_THREADS, repeat = 1, patience = 60;
+static unsigned long first_seed = 1, stride = 1, programs = 100, seconds;
+static unsigned long most_threads = MOST_THREADS, repeat = 1, patience = 60;
 static atomic_ulong current_seed, runs;
 
 static void name_seed(int signal)
 {
-    char line[96];
-    int length = snprintf(line, sizeof line, "to run it again: --seed %lu --programs 1 --repeat 1000\n", current_seed);
+    char line[128];
+    int length = snprintf(line, sizeof line, "to run it again: --seed %lu --threads %lu --programs 1 --repeat 1000\n",
+                          current_seed, most_threads);
     if (write(STDERR_FILENO, line, (size_t)length) > 0)
         raise(signal);
 }
@@ -46,8 +48,9 @@ static bool read_flag(const char *name, const char *text)
     static const struct {
         const char *name;
         unsigned long *value;
-    } flags[] = {{"--seed", &first_seed},      {"--programs", &programs}, {"--seconds", &seconds},
-                 {"--threads", &most_threads}, {"--repeat", &repeat},     {"--patience", &patience}};
+    } flags[] = {{"--seed", &first_seed},  {"--stride", &stride},        {"--programs", &programs},
+                 {"--seconds", &seconds},  {"--threads", &most_threads}, {"--repeat", &repeat},
+                 {"--patience", &patience}};
     for (size_t i = 0; text && i < sizeof flags / sizeof flags[0]; i++) {
         if (strcmp(name, flags[i].name) == 0) {
             char *end;
@@ -62,18 +65,18 @@ int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i += 2) {
         if (!read_flag(argv[i], argv[i + 1]) || most_threads > MOST_THREADS) {
-            fputs(usage, stderr);
+            fprintf(stderr, usage, argv[0]);
             return 2;
         }
     }
     start_watchdog();
-    prepare_constructs();
+    prepare_programs();
     unsigned long done = 0, tasks = 0;
     for (double end = omp_get_wtime() + (double)seconds; seconds ? omp_get_wtime() < end : done < programs; done++) {
-        current_seed = first_seed + done;
+        current_seed = first_seed + done * stride;
         for (unsigned long i = 0; i < repeat; i++, runs++)
             tasks += run_program(current_seed, (int)most_threads);
     }
-    printf("seeds %lu to %lu: %lu tasks, all in order\n", first_seed, first_seed + done - 1, tasks);
+    printf("seeds %lu to %lu: %lu tasks, all in order\n", first_seed, current_seed, tasks);
     return 0;
 }

@@ -2,21 +2,16 @@
 // parent seeded, so a seed names one program whatever the schedule. Only the timing differs between runs.
 #pragma once
 
-#include "check.h"
+#include "generator.h"
 
-#include <omp.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stdint.h>
-
-enum { MOST_THREADS = 64, MOST_PHASES = 4, MOST_LEVELS = 3, MOST_STEP_KINDS = 16, CELLS = 6, LOCKS = 7 };
+enum { MOST_PHASES = 4, MOST_LEVELS = 3, MOST_STEP_KINDS = 16, CELLS = 6, LOCKS = 7 };
 
 // Sets of cells, as bits.
 struct accesses {
     unsigned reads, writes, exclusive;
 };
 
-// What one program leans towards. Leaving whole features out finds faults that a mixture of everything hides.
+// What one program leans towards.
 struct style {
     unsigned weights[MOST_STEP_KINDS];
     unsigned untied, undeferred, final, detached, dependent, locked; // percentages of the tasks
@@ -57,33 +52,12 @@ struct node {
     struct node *next_to_fulfil;
 };
 
-// SplitMix64.
-static inline uint64_t next_random(uint64_t *state)
-{
-    uint64_t bits = *state += 0x9e3779b97f4a7c15;
-    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-    return bits ^ bits >> 31;
-}
-
-static inline unsigned below(uint64_t *state, unsigned limit)
-{
-    return (unsigned)(next_random(state) % limit);
-}
-
-static inline bool chance(uint64_t *state, unsigned percent)
-{
-    return below(state, 100) < percent;
-}
-
-// steps.c. Returns how many tasks ran.
-unsigned run_program(uint64_t seed, int most_threads);
+// steps.c
 void run_task(struct node *node);
 
 // constructs.c: directives whose clauses are chosen at run time.
 void create_task(struct node *node);
 void wait_for_accesses(struct accesses accesses);
-void prepare_constructs(void);
 void with_lock(int lock, struct node *node, void (*body)(struct node *));
 void fulfil(struct node *node);
 void fulfil_from_plain_thread(struct node *node);

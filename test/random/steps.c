@@ -10,17 +10,9 @@ enum { MOST_TASKS = 600, MOST_DEPTH = 12 };
 
 static void take_steps(struct node *node);
 
-// Long enough to be interrupted, with values in integer and vector registers that a bad switch would spoil.
 static void work(struct node *node)
 {
-    uint64_t rounds = below(&node->random, node->program->style.longest_work), whole = 0;
-    double real = 0;
-    for (uint64_t i = 0; i < rounds; i++) {
-        whole += i;
-        real += (double)i;
-        __asm__ volatile("" : "+r"(whole), "+x"(real));
-    }
-    CHECK(whole == rounds * (rounds - 1) / 2 && real == (double)whole);
+    compute(below(&node->random, node->program->style.longest_work));
 }
 
 static struct node *new_node(struct node *parent, unsigned budget)
@@ -265,11 +257,6 @@ void run_task(struct node *node)
     note_end(node);
 }
 
-static unsigned sometimes(uint64_t *random, unsigned most)
-{
-    return chance(random, 50) ? 1 + below(random, most) : 0;
-}
-
 static struct style draw_style(uint64_t *random)
 {
     static const unsigned priorities[] = {1, 2, 3, 3, 8, 100, INT_MAX}, work_lengths[] = {10, 3000, 30000};
@@ -294,8 +281,7 @@ unsigned run_program(uint64_t seed, int most_threads)
     struct program program = {.style = draw_style(&seed), .capacity = MOST_TASKS + MOST_THREADS};
     program.nodes = calloc(program.capacity, sizeof *program.nodes);
     CHECK(program.nodes);
-    unsigned draw = below(&seed, 100), widest = draw < 70 ? 3 : draw < 95 ? 8 : MOST_THREADS;
-    int threads = 1 + (int)(below(&seed, widest) % (unsigned)most_threads);
+    int threads = draw_team_size(&seed, most_threads);
     struct node root = {.program = &program, .budget = (unsigned)threads + below(&seed, MOST_TASKS)};
     root.random = seed;
     run_region(&root, threads);
