@@ -95,7 +95,8 @@ void host_alert(struct host *host, uint64_t rank)
         host_keep_ticking(host);
         if (running && priority_of_rank(rank) > priority_of_rank(running))
             preempt_end_slice_at(clock_now() + OWN_STRAND_GRACE);
-    } else if (outranks || !atomic_load(&host->is_ticking)) {
+    } else if (atomic_load(&host->duties) && (outranks || !atomic_load(&host->is_ticking))) {
+        // Without duties it has one strand, and is busy because it has already taken it.
         preempt_request(host->worker->target);
     }
 }
