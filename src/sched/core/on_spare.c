@@ -91,6 +91,8 @@ struct step on_spare_next_step(struct member *spare)
             // Suspended anywhere else, a context that has the number must be an anchor.
             if (context_uses_number(context))
                 context_wake(context);
+            else if (deadline) // the principal keeps it from now on, and may have gone to sleep without it
+                idle_wake(principal);
         } else {
             idle_doze(spare, deadline ? deadline : NEVER);
         }
