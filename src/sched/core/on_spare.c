@@ -102,21 +102,24 @@ struct step on_spare_next_step(struct member *spare)
 }
 
 // One that has the number only for a lock will soon give it back, unless it waits.
-static bool would_run(const struct member *taker, const struct standing *standing, const struct member *spare)
+static bool would_run(const struct member *taker, const struct standing *standing, const struct task_filter *admission,
+                      const struct member *spare)
 {
     const struct context *context = spare->guest;
     if (load_relaxed(&spare->principal->aside.user) == context)
         return spare->principal == taker && (context->bound_tasks || atomic_load(&spare->is_idle));
-    return may_resume(taker, standing, context);
+    return may_resume(taker, standing, context) && (spare->principal == taker || has_room_for(admission, context));
 }
 
 static struct member *choose_spare(struct member *taker, const struct standing *standing, struct member *principal)
 {
     struct member *chosen = NULL;
+    struct admission room;
+    const struct task_filter *admission = admission_of(taker, NULL, &room);
     spinlock_take(&principal->ready.lock);
     for (struct link *link = principal->aside.spares.first; link && !chosen; link = link->next) {
         struct member *spare = CONTAINER_OF(link, struct member, spare_link);
-        if (!load_relaxed(&spare->is_recalled) && would_run(taker, standing, spare))
+        if (!load_relaxed(&spare->is_recalled) && would_run(taker, standing, admission, spare))
             chosen = spare;
     }
     if (!chosen) {

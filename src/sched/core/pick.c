@@ -214,6 +214,13 @@ struct standing standing_now(struct member *member)
     return standing;
 }
 
+// Its own member is then free to start another, so a taker that collected tied tasks would lift the bounds of aside.h.
+bool has_room_for(const struct task_filter *admission, const struct context *context)
+{
+    return !admission || load_relaxed(&context->need) || (context->base && task_gives_way(context->base)) ||
+           (context->base && admission->accepts(admission, context->base));
+}
+
 static bool suits(const struct member *taker, const struct standing *standing, const struct context *context)
 {
     const struct member *owner = load_relaxed(&context->member);
@@ -224,10 +231,12 @@ static bool suits(const struct member *taker, const struct standing *standing, c
 static struct context *adopt_from(struct member *member, struct member *owner, int least, bool only_prompt)
 {
     struct standing standing = standing_now(member);
+    struct admission room;
+    const struct task_filter *admission = admission_of(member, NULL, &room);
     spinlock_take(&owner->ready.lock);
     struct context *context = ready_after(owner, NULL);
     while (context && context->urgency >= least && (context->is_prompt || !only_prompt) &&
-           !suits(member, &standing, context))
+           !(suits(member, &standing, context) && has_room_for(admission, context)))
         context = ready_after(owner, context);
     if (!context || context->urgency < least || (only_prompt && !context->is_prompt)) {
         spinlock_drop(&owner->ready.lock);

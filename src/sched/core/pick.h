@@ -32,6 +32,8 @@ void wake_waiters_of_queued(struct team *team, bool anchors_too);
 
 // Whether the member can take over a context from another thread.
 bool may_adopt(struct member *member);
+// Whether a member with this admission, from admission_of, may take over another member's context.
+bool has_room_for(const struct task_filter *admission, const struct context *context);
 struct standing standing_now(struct member *member);
 
 // Hints: pick_step might find something.
