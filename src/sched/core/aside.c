@@ -215,7 +215,8 @@ const struct task_filter *admission_of(struct member *member, const struct task 
             room->rules[room->count++] = (struct rule){.urgency = borrower->urgency};
         for (struct link *link = aside->limits.last; link && room->count < MOST_RULES; link = link->previous) {
             const struct context *context = CONTAINER_OF(link, struct context, limit.link);
-            if (member->anchor && context->sequence < member->anchor->sequence)
+            // An anchor may always have one descendant under way. Beyond that the older limits count too.
+            if (member->anchor && context->sequence < member->anchor->sequence && !room->count)
                 break;
             room->rules[room->count++] = rule_of(aside, &context->limit);
         }
