@@ -97,8 +97,9 @@ static int take(const struct taking *taking, const void *caller)
 static int take_posix(sem_t *semaphore, clockid_t clock, const struct timespec *time, const void *caller)
 {
     int value = 0;
+    // A task that waits again for a semaphore uses it for signals. Any other that it has taken may be a lock.
     if (REAL(sem_getvalue)(semaphore, &value) == 0 && value <= 0)
-        taken_forget_semaphores();
+        taken_remove(taken_semaphore((uintptr_t)semaphore));
     return take(&(struct taking){semaphore, .clock = clock, .time = time}, caller);
 }
 

@@ -37,30 +37,15 @@ void taken_add(struct taken taken)
         context->taken[0].name = UINTPTR_MAX;
 }
 
-static void remove_if(bool (*matches)(struct taken range, struct taken taken), struct taken range)
+void taken_remove(struct taken range)
 {
     struct member *member = this_member();
     if (likely(!member || !member->task || !is_bound_by_taken(member->task)) || preempt_caller_is_in_handler())
         return;
     struct context *context = member->context;
     for (unsigned index = context->taken_count; index > 0; index--)
-        if (matches(range, context->taken[index - 1]))
+        if (covers(range, context->taken[index - 1]))
             context->taken[index - 1] = context->taken[--context->taken_count];
     if (!context->taken_count)
         unbind_running_task(member);
-}
-
-void taken_remove(struct taken range)
-{
-    remove_if(covers, range);
-}
-
-static bool is_like(struct taken range, struct taken taken)
-{
-    return taken.start == range.start && taken.name != UINTPTR_MAX;
-}
-
-void taken_forget_semaphores(void)
-{
-    remove_if(is_like, taken_semaphore(0));
 }

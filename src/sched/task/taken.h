@@ -9,8 +9,6 @@
 void taken_add(struct taken taken);
 // Forgets what it has taken under this name within this range.
 void taken_remove(struct taken range);
-// Before a wait for a semaphore that would block. The task uses semaphores for signals, and so may not hold any.
-void taken_forget_semaphores(void);
 
 // A semaphore has the empty range.
 static inline struct taken taken_semaphore(uintptr_t name)
