@@ -157,13 +157,14 @@ static bool is_in_the_way(struct member *member)
 
 static struct step look(struct member *member, enum search search)
 {
-    bool was_chosen = member_take_notes(member, ATTEND_INTERRUPT), should_retire = is_in_the_way(member);
+    bool was_chosen = member_take_notes(member, ATTEND_INTERRUPT);
     struct step step = pick_step(member, 0, was_chosen ? SEARCH_THOROUGH : search);
     if (was_chosen && !is_step(step)) {
         pass_request_on(member);
         publish_vacancy(member);
     }
-    return !is_step(step) && should_retire ? (struct step){.context = member->idle} : step;
+    // Only now, since pick_step may have ended that context's sleep.
+    return !is_step(step) && is_in_the_way(member) ? (struct step){.context = member->idle} : step;
 }
 
 void idle_prepare_to_doze(struct member *member)
