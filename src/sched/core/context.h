@@ -105,6 +105,8 @@ struct context {
     uint64_t turn;
     uint64_t deadline;   // 0 unless it is among the sleepers
     unsigned ready_look; // monitor_looks as it became ready
+
+    OWN_CACHE_LINE char error_text[CACHE_LINE], signal_text[CACHE_LINE]; // for strerror and strsignal
 };
 
 // Fails if the state is no longer `from`. Only a context that waits can be found changed by another thread.
