@@ -107,7 +107,8 @@ struct member {
     bool has_closed;
     bool is_forked; // in a child process, where only a scheduling point may run the tasks that it inherited
     bool is_short_of_stacks;
-    bool is_helping; // its implicit task has too many children, and waits for fewer
+    bool has_found_queue_full; // as a creator, since it last caught up
+    bool is_helping;           // its implicit task has too many children, and waits for fewer
     atomic_bool is_idle;
     atomic_uint raised_flags;        // floating-point exceptions that its implicit task has yet to be given
     struct register_image *settings; // its thread's, for spares

@@ -2,6 +2,7 @@
 
 #include "sched/core/announce.h"
 #include "sched/core/kin.h"
+#include "sched/core/pick.h"
 #include "sched/core/run.h"
 #include "sched/core/wait.h"
 #include "sched/task/spawn.h"
@@ -180,6 +181,18 @@ void task_reduce_children(struct member *member, uint32_t limit, uint64_t deadli
     wait_for_join(member, &(struct join){wait, {is_child}, .limit = limit}, &task->lends);
     if (task == &member->implicit)
         member->is_helping = false;
+}
+
+void task_run_queued_children(struct member *member, uint32_t limit)
+{
+    struct join join = {.needed = {is_child}, .waiter = member->task};
+    store_relaxed(&join.waiter->lends, join.waiter->urgency);
+    for (struct task *child; task_incomplete_children(join.waiter) > limit &&
+                             (child = pick_needed_task(member, &join.needed, 0, SEARCH_QUICK));
+         member = this_member())
+        task_run_awaited(member, child);
+    store_relaxed(&join.waiter->lends, NOT_WAITING);
+    trace_wait_over();
 }
 
 struct taskgroup *taskgroup_begin(struct member *member)

@@ -33,5 +33,7 @@ void task_wait_for_event(struct member *member, struct task *child);
 void task_drain(struct member *member);
 // Helps with the running task's children until it has no more than `limit`, or the deadline has come.
 void task_reduce_children(struct member *member, uint32_t limit, uint64_t deadline);
+// The same with those in the member's own queue, and without waiting for any other.
+void task_run_queued_children(struct member *member, uint32_t limit);
 struct taskgroup *taskgroup_begin(struct member *member);
 void taskgroup_end(struct member *member);

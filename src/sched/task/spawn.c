@@ -71,6 +71,7 @@ static void note_first_task(struct member *member)
     struct team *team = member->team;
     member_take_notes(member, ATTEND_FIRST_TASK);
     memset(member->rooms, 0, sizeof member->rooms); // they may come from a larger team
+    member->has_found_queue_full = false;
     if (load_relaxed(&team->has_tasks) || atomic_exchange(&team->has_tasks, true))
         return;
     if (team->summon && member->team_size > 1)
@@ -110,12 +111,12 @@ void task_defer_in_general(struct member *member, struct task *task)
     if (task->priority || task_gives_way(task))
         ask_for_more(member);
     uint32_t most_children = count_child(task) ? throttle_most_children(member, task) : 0;
-    if (!(task_flags(task) & TASK_DEPENDS) || dependences_submit(member, task)) {
-        if (likely(throttle_has_room(member, task)))
-            announce_task(member->team, member, task);
-        else
-            member = throttle_run_new(member, task);
-    }
+    if ((task_flags(task) & TASK_DEPENDS) && !dependences_submit(member, task))
+        member = throttle_catch_up(member);
+    else if (likely(throttle_has_room(member, task)))
+        announce_task(member->team, member, task);
+    else
+        member = throttle_run_new(member, task);
     if (most_children)
         throttle_children(member, most_children);
 }

@@ -124,6 +124,7 @@ struct member *throttle_run_new(struct member *member, struct task *task)
     // So that a creator that holds a lock counts as waiting for it.
     store_relaxed(&creator->lends, creator->urgency);
     struct context *context = member->context;
+    member->has_found_queue_full = true;
     context->creators++;
     if (task_gives_way(task) && load_relaxed(&member->team->has_asked) && !member_is_spare(member) &&
         context_reserve(member->worker))
@@ -133,6 +134,17 @@ struct member *throttle_run_new(struct member *member, struct task *task)
     context->creators--;
     store_relaxed(&creator->lends, NOT_WAITING);
     trace_wait_over();
+    return this_member();
+}
+
+// Else the creator of a pipeline would run every first stage itself, while the later ones, which free what those have
+// made, waited behind the queue. On libgomp it runs older children here too.
+struct member *throttle_catch_up(struct member *member)
+{
+    if (likely(!member->has_found_queue_full) || load_relaxed(&member->team->has_asked))
+        return member;
+    member->has_found_queue_full = false;
+    task_run_queued_children(member, TASKS_PER_THREAD * member->team_size / 2);
     return this_member();
 }
 

@@ -13,6 +13,8 @@ enum { TASKS_PER_THREAD = 64 };
 bool throttle_has_room(struct member *member, const struct task *task);
 // Returns once the task has ended, or the bound has grown; perhaps on another member.
 struct member *throttle_run_new(struct member *member, struct task *task);
+// For a new task that waits for a dependence. Returns the member, which may be another.
+struct member *throttle_catch_up(struct member *member);
 
 // How many incomplete children like this one the running task may have.
 uint32_t throttle_most_children(const struct member *member, struct task *child);
