@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-enum { ITEMS = 100 };
+enum { ITEMS = 100, STEPS = 64000 };
 
 static struct item {
     struct link link;
@@ -33,21 +33,50 @@ static void compare_with_search(const struct levels *levels, int limit)
     REQUIRE(!best || list->first == &best->link);
 }
 
+// Returns the priority that has changed.
+static int add_or_remove(struct levels *levels, unsigned *seed, int step)
+{
+    struct item *item = &items[below(seed, step % 1000 < 500 ? ITEMS : 3)];
+    int priority = item->priority;
+    if (priority) {
+        levels_remove(levels, priority, &item->link);
+        item->priority = 0;
+        return priority;
+    }
+    *item = (struct item){.priority = draw_priority(seed, step / 2000), .added_at = step};
+    levels_add(levels, item->priority, &item->link);
+    return item->priority;
+}
+
 Test(levels, finds_the_oldest_of_the_highest_priority_within_a_limit)
 {
     static struct levels levels;
     unsigned seed = test_seed();
-    for (int step = 0; step < 64000; step++) {
-        struct item *item = &items[below(&seed, step % 1000 < 500 ? ITEMS : 3)];
-        if (item->priority) {
-            levels_remove(&levels, item->priority, &item->link);
-            item->priority = 0;
-        } else {
-            *item = (struct item){.priority = draw_priority(&seed, step / 2000), .added_at = step};
-            levels_add(&levels, item->priority, &item->link);
-        }
+    for (int step = 0; step < STEPS; step++) {
+        add_or_remove(&levels, &seed, step);
         compare_with_search(&levels, INT_MAX);
         compare_with_search(&levels, draw_priority(&seed, 31) - 1);
+    }
+}
+
+static void compare_with_count(const struct levels *levels, int priority)
+{
+    size_t count = 0;
+    for (const struct item *item = items; item < items + ITEMS; item++)
+        count += item->priority == priority;
+    REQUIRE(levels_count_at(levels, priority) == count);
+}
+
+Test(levels, counts_the_items_of_any_priority)
+{
+    static struct levels levels;
+    unsigned seed = test_seed();
+    compare_with_count(&levels, 1);
+    for (int step = 0; step < STEPS; step++) {
+        int priority = add_or_remove(&levels, &seed, step);
+        compare_with_count(&levels, priority);
+        compare_with_count(&levels, priority | 1 << 30); // the same low digits, but too high for the trie at first
+        compare_with_count(&levels, draw_priority(&seed, 31));
     }
 }
 
