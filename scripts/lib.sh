@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     BUILD_PACKAGES=(cmake make gcc libc6-dev pkgconf libelf-dev libjansson-dev)
     TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ gfortran python3 git file dpkg-dev xz-utils libcriterion-dev gcc-12-source
         libopenblas-dev libfftw3-dev openmpi-bin libopenmpi-dev clang 'libomp-dev|libomp-*-dev' gdb valgrind graphviz
-        libunwind-dev)
+        libunwind-dev libgc-dev)
     DOWNLOADS=${XDG_CACHE_HOME:-$HOME/.cache}/ulmt
     GOMP_SUITE_CACHE=build/test/gomp_suite/cache
 }

@@ -1,0 +1,378 @@
+// The monitor, its spares, and who has a member's number. None of this can finish on libgomp.
+#include "stage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+static long member;
+static atomic_int has_newcomer, is_released, ended;
+
+// In a team of one. The newcomer keeps the thread until it is released, and waits where it cannot be moved.
+static void on_spare(void (*function)(void))
+{
+    int ends[2];
+    CHECK_EQ(pipe(ends), 0);
+    pairs->pipe[1] = ends[1];
+    has_newcomer = 0;
+    member = secret_thread_id();
+#pragma omp parallel num_threads(1)
+#pragma omp task
+    {
+#pragma omp task priority(URGENT)
+        {
+            has_newcomer = 1;
+            CHECK_EQ(read(ends[0], &(char){0}, 1), 1);
+        }
+        spin_until(&has_newcomer, 1);
+        CHECK(secret_thread_id() != member);
+        function();
+    }
+    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+}
+
+static void return_to_member(void)
+{
+    release_newcomer(0);
+    while (secret_thread_id() != member)
+        continue;
+}
+
+static void spare_and_back(void)
+{
+    on_spare(return_to_member);
+}
+
+static void borrow_number(void)
+{
+    CHECK_EQ(bind_to_thread(), 0);
+    CHECK(secret_thread_id() != member);
+    release_newcomer(0);
+}
+
+static void spare_borrows_number(void)
+{
+    on_spare(borrow_number);
+}
+
+// A question about the kernel's thread takes it off the spare, whatever it holds.
+static void move_to_member(void)
+{
+    release_newcomer(0);
+    CHECK_EQ(syscall(SYS_gettid), member);
+}
+
+// These know their owner by its thread.
+static pthread_mutex_t checking = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t recursive = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static pthread_rwlock_t rwlock = PTHREAD_RWLOCK_INITIALIZER;
+
+static void move_with_locks(void)
+{
+    CHECK(!pthread_mutex_lock(&checking) && !pthread_mutex_lock(&recursive) && !pthread_rwlock_wrlock(&rwlock));
+    move_to_member();
+    CHECK_EQ(pthread_mutex_lock(&checking), EDEADLK);
+    CHECK_EQ(pthread_mutex_unlock(&checking), 0);
+    CHECK_EQ(pthread_mutex_unlock(&checking), EPERM);
+    CHECK_EQ(pthread_rwlock_unlock(&rwlock), 0);
+    CHECK_EQ(pthread_mutex_trylock(&recursive), 0);
+    CHECK_EQ(pthread_mutex_unlock(&recursive), 0);
+    CHECK_EQ(pthread_mutex_unlock(&recursive), 0);
+}
+
+static void locks_move_with_task(void)
+{
+    on_spare(move_with_locks);
+    CHECK(!pthread_mutex_trylock(&checking) && !pthread_mutex_trylock(&recursive));
+    CHECK_EQ(pthread_rwlock_trywrlock(&rwlock), 0);
+}
+
+// Each returns the niceness of what it has started.
+static int (*start_something)(void);
+static int usual_niceness;
+
+static int niceness(void)
+{
+    return 20 - (int)raw_call(SYS_getpriority, PRIO_PROCESS, 0, 0, 0);
+}
+
+static void *note_niceness(void *result)
+{
+    *(int *)result = niceness();
+    return NULL;
+}
+
+static int of_thread(void)
+{
+    pthread_t thread;
+    int result = 0;
+    CHECK(pthread_create(&thread, NULL, note_niceness, &result) == 0 && pthread_join(thread, NULL) == 0);
+    return result;
+}
+
+static int of_child(pid_t child)
+{
+    int status = 0;
+    CHECK(child > 0 && waitpid(child, &status, 0) == child && WIFEXITED(status));
+    return (signed char)WEXITSTATUS(status);
+}
+
+static int of_fork(void)
+{
+    pid_t child = fork();
+    if (child == 0)
+        _exit(niceness());
+    return of_child(child);
+}
+
+#define TELL_NICENESS "exit $(($(nice) & 255))"
+
+static int of_spawn(void)
+{
+    pid_t child = 0;
+    CHECK_EQ(posix_spawnp(&child, "sh", NULL, NULL, (char *[]){"sh", "-c", TELL_NICENESS, NULL}, environ), 0);
+    return of_child(child);
+}
+
+static int of_system(void)
+{
+    return (signed char)WEXITSTATUS(system(TELL_NICENESS));
+}
+
+static void start_from_spare(void)
+{
+    CHECK(niceness() > usual_niceness);
+    CHECK_EQ(start_something(), usual_niceness);
+    release_newcomer(0);
+}
+
+static void niceness_is_not_inherited(void)
+{
+    int (*const ways[])(void) = {of_thread, of_fork, of_spawn, of_system};
+    if ((usual_niceness = niceness()) == 19)
+        exit(CHECK_SKIPPED);
+    unsetenv("LD_PRELOAD");
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        start_something = ways[i];
+        on_spare(start_from_spare);
+    }
+}
+
+// Two equals in a team of one. The elder yields to the newcomer, which then asks for the member's number.
+static void elder_and_newcomer(void (*elder)(void), void (*newcomer)(void))
+{
+    CHECK_EQ(pipe(pairs->pipe), 0);
+#pragma omp parallel num_threads(1)
+#pragma omp task untied
+    {
+#pragma omp task untied
+        {
+            has_newcomer = 1;
+            bind_to_thread();
+            newcomer();
+        }
+#pragma omp taskyield
+        spin_until(&has_newcomer, 1);
+        elder();
+    }
+}
+
+static void ask_and_end(void)
+{
+    bind_to_thread();
+    ended = 1;
+}
+
+static void check_elder_has_ended(void)
+{
+    CHECK(ended);
+}
+
+static void newcomer_gives_member_back(void)
+{
+    elder_and_newcomer(ask_and_end, check_elder_has_ended);
+}
+
+static void poll_for_release(void)
+{
+    while (!pairs->is_released)
+        usleep(100);
+}
+
+static void release_elder(void)
+{
+    release_newcomer(0);
+}
+
+static void not_to_poller(void)
+{
+    elder_and_newcomer(poll_for_release, release_elder);
+}
+
+static void block_until_release(void)
+{
+    CHECK_EQ(read(pairs->pipe[0], &(char){0}, 1), 1);
+}
+
+static void not_to_blocked_task(void)
+{
+    elder_and_newcomer(block_until_release, release_elder);
+}
+
+static void poll_and_end(void)
+{
+    while (!is_released)
+        usleep(20000);
+    ended++;
+}
+
+static void bound_doubles_for_queued(void)
+{
+    int tasks = 3 * 64 * omp_get_max_threads();
+#pragma omp parallel
+#pragma omp single
+    {
+        for (int i = 0; i < tasks; i++) {
+#pragma omp task untied
+            poll_and_end();
+        }
+#pragma omp task untied
+        is_released = 1;
+    }
+    CHECK_EQ(ended, tasks);
+}
+
+static void bound_doubles_for_dependent(void)
+{
+    enum { TASKS = 40000 };
+#pragma omp parallel
+#pragma omp single
+    {
+#pragma omp task untied depend(out : ended)
+        poll_and_end();
+        for (int i = 0; i < TASKS; i++) {
+#pragma omp task depend(in : ended)
+            ended++;
+        }
+        is_released = 1;
+    }
+    CHECK_EQ(ended, 1 + TASKS);
+}
+
+// The scenarios below wait for a line of libulmt's, and pass it on to standard output.
+static int messages[2];
+
+static void catch_messages(void)
+{
+    CHECK(pipe2(messages, O_NONBLOCK) == 0 && dup2(messages[1], STDERR_FILENO) >= 0);
+}
+
+static bool pass_message_on(void)
+{
+    char line[1024];
+    long length = raw_call(SYS_read, messages[0], (long)line, sizeof line, 0);
+    return length > 0 && write(STDOUT_FILENO, line, length) == length;
+}
+
+static void doze_until_message(void)
+{
+    while (!pass_message_on())
+        usleep(1000);
+}
+
+static void start_usurper(void)
+{
+#pragma omp task priority(URGENT)
+    {
+        bind_to_thread();
+        has_newcomer = 1;
+        doze_until_message();
+    }
+}
+
+static void start_hostage(void)
+{
+#pragma omp task
+    {
+        start_usurper();
+        spin_until(&has_newcomer, 1);
+        bind_to_thread();
+    }
+}
+
+static void hang_is_reported(void)
+{
+    catch_messages();
+#pragma omp parallel num_threads(1)
+    start_hostage();
+}
+
+static void start_poller(void (*poll)(void))
+{
+#pragma omp task
+    {
+#pragma omp task
+        ended++;
+        poll();
+    }
+}
+
+static void poll_beside_ready_task(void (*poll)(void))
+{
+    catch_messages();
+#pragma omp parallel num_threads(1)
+    start_poller(poll);
+    CHECK_EQ(ended, 1);
+}
+
+static void sleeper_gets_advice(void)
+{
+    poll_beside_ready_task(doze_until_message);
+}
+
+static void yield_until_message(void)
+{
+    while (!pass_message_on()) {
+#pragma omp taskyield
+    }
+}
+
+static void yielder_gets_advice(void)
+{
+    poll_beside_ready_task(yield_until_message);
+}
+
+static void doze_past_advice(void)
+{
+    for (double end = omp_get_wtime() + 1.2; omp_get_wtime() < end;)
+        usleep(1000);
+}
+
+static void quiet_gets_no_advice(void)
+{
+    poll_beside_ready_task(doze_past_advice);
+    CHECK(!pass_message_on());
+}
+
+int main(int argc, char **argv)
+{
+    static const struct scenario scenarios[] = {
+        SCENARIO(spare_and_back),
+        SCENARIO(spare_borrows_number),
+        SCENARIO(locks_move_with_task),
+        SCENARIO(niceness_is_not_inherited),
+        SCENARIO(newcomer_gives_member_back),
+        SCENARIO(not_to_poller),
+        SCENARIO(not_to_blocked_task),
+        SCENARIO(bound_doubles_for_queued),
+        SCENARIO(bound_doubles_for_dependent),
+        SCENARIO(hang_is_reported),
+        SCENARIO(sleeper_gets_advice),
+        SCENARIO(yielder_gets_advice),
+        SCENARIO(quiet_gets_no_advice),
+    };
+    return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
+}
