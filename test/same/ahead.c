@@ -248,12 +248,16 @@ static void chain_behind_slow_task(void)
 {
     enum { TASKS = 3000000, LINGERS = 130, MOST_KIB = 64 << 10 };
     static int chain;
+    static atomic_int has_begun;
 #pragma omp parallel
 #pragma omp single
     {
 #pragma omp task depend(out : chain) priority(form == PRIORITIES)
-        for (int i = 0; i < LINGERS; i++)
+        for (int i = 0; i < LINGERS; i++) {
+            has_begun = 1;
             compute_a_while(&is_released);
+        }
+        doze_until(&has_begun, 1); // or the creator might run it, and so be held up too
         for (int i = 0; i < TASKS; i++) {
 #pragma omp task depend(inout : chain)
             CHECK_EQ(chain++, i);

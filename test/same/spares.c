@@ -1,4 +1,4 @@
-// The monitor, its spares, and who has a member's number. None of this can finish on libgomp.
+// The monitor, its spares, and who has a member's number. Hardly any of this can finish on libgomp.
 #include "stage.h"
 
 #include <errno.h>
@@ -8,10 +8,10 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-static long member;
-static atomic_int has_newcomer, is_released, ended;
+static atomic_long member, other_member;
+static atomic_int has_newcomer, is_released, other_may_idle, ended;
 
-// In a team of one. The newcomer keeps the thread until it is released, and waits where it cannot be moved.
+// The newcomer keeps thread 0 until it is released, and waits where it cannot be moved. Thread 1, if any, stays away.
 static void on_spare(void (*function)(void))
 {
     int ends[2];
@@ -19,17 +19,22 @@ static void on_spare(void (*function)(void))
     pairs->pipe[1] = ends[1];
     has_newcomer = 0;
     member = secret_thread_id();
-#pragma omp parallel num_threads(1)
+#pragma omp parallel
+    if (omp_get_thread_num() == 1) {
+        other_member = secret_thread_id();
+        doze_until(&other_may_idle, 1);
+    } else {
 #pragma omp task
-    {
-#pragma omp task priority(URGENT)
         {
-            has_newcomer = 1;
-            CHECK_EQ(read(ends[0], &(char){0}, 1), 1);
+#pragma omp task priority(URGENT)
+            {
+                has_newcomer = 1;
+                CHECK_EQ(read(ends[0], &(char){0}, 1), 1);
+            }
+            spin_until(&has_newcomer, 1);
+            CHECK(secret_thread_id() != member);
+            function();
         }
-        spin_until(&has_newcomer, 1);
-        CHECK(secret_thread_id() != member);
-        function();
     }
     CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
 }
@@ -44,6 +49,26 @@ static void return_to_member(void)
 static void spare_and_back(void)
 {
     on_spare(return_to_member);
+}
+
+// The other member cannot take a task that holds a lock, and has gone to sleep by the time that it could.
+static void outlast_idle_member(void)
+{
+#pragma omp critical
+    {
+        other_may_idle = 1;
+        do
+            linger();
+        while (!other_member || !thread_sleeps(other_member));
+    }
+    while (secret_thread_id() != other_member)
+        continue;
+    release_newcomer(0);
+}
+
+static void sleeping_member_takes_over(void)
+{
+    on_spare(outlast_idle_member);
 }
 
 static void borrow_number(void)
@@ -354,13 +379,14 @@ static void doze_past_advice(void)
 static void quiet_gets_no_advice(void)
 {
     poll_beside_ready_task(doze_past_advice);
-    CHECK(!pass_message_on());
+    CHECK(ulmt_is_active && !pass_message_on());
 }
 
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(spare_and_back),
+        SCENARIO(sleeping_member_takes_over),
         SCENARIO(spare_borrows_number),
         SCENARIO(locks_move_with_task),
         SCENARIO(niceness_is_not_inherited),

@@ -138,21 +138,23 @@ static inline void release_newcomer(int pair)
     CHECK_EQ(write(pairs[pair].pipe[1], "7\n", 2), 2);
 }
 
-// For all threads of a region.
+// For all threads of a region, once. It has no barrier before the tasks: libgomp may hand one to a thread that is still
+// leaving a barrier, which would then be missing from the rest of the region.
 static inline void pair_up(void (*first)(int pair), void (*newcomer)(int pair))
 {
-    int number = omp_get_thread_num();
-    struct pair *pair = &pairs[number];
-    *pair = (struct pair){0};
-    CHECK(pipe(pair->pipe) == 0 && (pair->input = fdopen(pair->pipe[0], "r")));
 #pragma omp single
     {
         first_tasks = ended_newcomers = 0;
         newcomer_of_pairs = newcomer;
+        for (int number = 0; number < omp_get_num_threads(); number++) {
+            struct pair *pair = &pairs[number];
+            *pair = (struct pair){0};
+            CHECK(pipe(pair->pipe) == 0 && (pair->input = fdopen(pair->pipe[0], "r")));
+            start(first, number, 0);
+        }
     }
-    start(first, number, 0);
-#pragma omp barrier
     CHECK_EQ(ended_newcomers, omp_get_num_threads());
+    struct pair *pair = &pairs[omp_get_thread_num()];
     CHECK(fclose(pair->input) == 0 && close(pair->pipe[1]) == 0);
 }
 

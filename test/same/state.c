@@ -176,7 +176,7 @@ static bool has_tiles;
 
 static void hold_vectors(int pair)
 {
-    uint64_t turns = tasks_are_set_aside() ? UINT64_MAX : 1;
+    uint64_t turns = ulmt_is_active && form == PRIORITIES ? UINT64_MAX : 1;
     bool is_wide = __builtin_cpu_supports("avx512f");
     if (has_tiles)
         __asm__ volatile(LOAD_TILE : : "a"(pattern), "c"((long)ROW) : "memory");
