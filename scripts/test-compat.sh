@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs libulmt against what Debian does not ship: libgomp 9 to 16, a current GCC, and a wheel with its own libgomp.
+# Runs libulmt against what the other tests cannot count on: libgomp 9 to 16, a current GCC, a wheel with its own
+# libgomp, and hosts that check their stack.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
@@ -56,14 +57,45 @@ test_wheel() {
     echo "$preloaded"
 }
 
+# test_host NAME COMMAND...: the command takes a library and a form. NAME is what libulmt's one line calls the host.
+test_host() {
+    local extension=$PWD/build-compat/host_tasks.so form threads line
+    mkdir -p build-compat
+    gcc -O2 -fopenmp -shared -fPIC -Itest/support test/compat/host_tasks.c -o "$extension"
+    # Not with priorities: libgomp crashes now and then at a taskwait for tasks of several.
+    quietly run_preloaded --no-stats --stdout '^sum 500500\b' -- "${@:2}" "$extension" plain
+    for form in plain untied priorities; do
+        line=(--stderr "\\Alibulmt: $1 checks each thread's stack.*\\n\\Z")
+        [[ $form == plain ]] && line=(--not-stderr .)
+        for threads in 1 2 8; do
+            quietly run_preloaded --preload "$library" --threads $threads --stats 'tasks>0' --stdout '^sum 500500\b' \
+                "${line[@]}" -- "${@:2}" "$extension" $form
+        done
+    done
+}
+
+test_r() {
+    say "Tasks that call R"
+    need_packages r-base-core
+    test_host R Rscript --vanilla --default-packages=base test/compat/host.R
+}
+
+test_early_python() {
+    say "Tasks that call Python 3.14.0"
+    from_conda_forge python-3.14.0 python=3.14.0
+    test_host "this version of Python" "$cache/python-3.14.0/bin/python" -I test/compat/host.py
+}
+
 need_packages "${TEST_PACKAGES[@]}"
 build_project build -DULMT_TESTS=ON
 test_wheel
+test_r
 if ! command -v micromamba >/dev/null; then
-    say "Skipped: other versions of libgomp and GCC come from conda-forge, and micromamba is not installed"
+    say "Skipped: other versions of libgomp, GCC and Python come from conda-forge, and micromamba is not installed"
     exit
 fi
 for version in $(seq 9 $newest); do
     test_libgomp "$version"
 done
 test_current_gcc
+test_early_python
