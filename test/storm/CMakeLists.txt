@@ -1,9 +1,6 @@
-add_custom_target(storm_programs)
-
 function(storm_program name source)
     cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "FLAGS;LIBS")
     ulmt_program(storm_${name} SOURCES ${source} storm.c FLAGS ${arg_FLAGS} LIBS ${arg_LIBS})
-    add_dependencies(storm_programs storm_${name})
 endfunction()
 
 # storm_test(PROGRAM SCENARIO [AS name] [arguments of ulmt_test]) makes the tests storm.PROGRAM.SCENARIO.tN.

@@ -1,4 +1,4 @@
-"""The guards of preemption: how to remove each, and the storm test that must then fail.
+"""The guards of preemption and of setting tasks aside: how to remove each, and the test that must then fail.
 
 Run alone, it checks that each is still where this table says.
 """
@@ -16,14 +16,22 @@ class Guard(NamedTuple):
     file: str  # under src/
     pattern: str  # a regular expression; every match is replaced
     replacement: str
-    test: str
+    test: str  # a whole name, or what stands between "storm." and ".t2"
     hangs: bool = False  # the test then never ends
+
+    @property
+    def test_name(self) -> str:
+        return self.test if re.search(r"\.t\d+$", self.test) else f"storm.{self.test}.t2"
 
 
 IDENTITY = "interpose/identity.c"
 CODE, RULES, WALK = "preempt/code.c", "preempt/object_rules.c", "preempt/safe_point.c"
 HANDLER, SIGNALS, TARGET = "preempt/interrupt.c", "preempt/signals.c", "preempt/target.c"
-LOCKS, THREAD, WAITS = "interpose/libc/locks.c", "interpose/libc/thread.c", "interpose/libc/waits.c"
+SOURCE = "preempt/source_signal.c"
+LOCKS, THREAD = "interpose/libc/locks.c", "interpose/libc/thread.c"
+SEMAPHORES, FILE_LOCKS = "interpose/libc/semaphores.c", "interpose/libc/file_locks.c"
+ASIDE, CLAIM, IDLE = "sched/core/aside.c", "sched/core/claim.c", "sched/core/idle.c"
+MONITOR, STALL, SPAWN = "sched/spare/monitor.c", "sched/spare/stall.c", "sched/task/spawn.c"
 BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
 HOLD = r"preempt_hold\(HOLD_LOCK\)"
 NOTHING = "(void)0"
@@ -33,7 +41,7 @@ GUARDS = [
     Guard("thread queries", THREAD, BIND.format("THREAD_QUERY"), NOTHING, "bound.queries"),
     Guard("dynamic TLS", THREAD, BIND.format("TLS"), NOTHING, "tls_global-dynamic.used"),
     Guard("random numbers", THREAD, "== OBJECT_FORTRAN", "== OBJECT_OWN", "fortran.random"),
-    Guard("errno's address", THREAD, r"pin_running_context\(\)", NOTHING, "migration.errno"),
+    Guard("errno's address", THREAD, r"note_errno_address\(address, CALLER\)", NOTHING, "migration.errno"),
     Guard("TLS segment", "preempt/object_map.c", r"segment\(info, PT_TLS\)", "false", "tls.used"),
     Guard("TLS relocation", RULES, "type == R_X86_64_TPOFF64", "false", "cxx_tls.call_once"),
     Guard("TLS of a library", CODE, r"object_with_tls\(TLS_UNSEEN\) \?", "false ?", "tls_initial-exec.used"),
@@ -50,19 +58,50 @@ GUARDS = [
     Guard("alternate stack", HANDLER, r"system_call\(SYS_sigaltstack.*;", "", "migration.moves"),
     Guard("return hook", HANDLER, r"safe_point_way_out\(context\)", "NULL", "anywhere.on_return"),
     Guard("hook's frame", "ctx/return_hook.S", r"\.cfi_escape 0x16, 16.*", ".cfi_undefined %rip", "cxx.hooked_throw"),
-    Guard("handshake", TARGET, r"GATE_SENDER\) & GATE_BLOCKING", "GATE_SENDER) & 0", "blocking.timed_waits"),
-    Guard("whole writes", TARGET, r"GATE_SENDER\) & GATE_BLOCKING", "GATE_SENDER) & 0", "blocking.large_writes"),
+    Guard("handshake", TARGET, r"\) & GATE_BLOCKING", ") & 0", "blocking.large_writes"),
     Guard("quiet ticks", TARGET, "= self->is_blocking &&", "= false &&", "blocking.timer"),
-    Guard("needless wake-ups", WAITS, r"counts_all && counter->signals == signals", "false", "stranding.patient"),
     Guard("overflow", HANDLER, r"overflow_watch_thread\(\)", NOTHING, "signals.overflow"),
     Guard("inherited mask", HANDLER, r"signals_inherit_mask\(\)", NOTHING, "signals.all_blocked"),
     Guard("own handler", "interpose/libc/signals.c", r"return signals_ex.*\?", "return 0 ?", "signals.late_handler"),
     Guard("blanket mask", SIGNALS, r"!is_blanket\(mask\)", "true", "signals.all_blocked", hangs=True),
-    Guard("unlock", HANDLER, r"if \(!self \|\| !hooks.is_wanted\(\)\)", "if (true)", "bound.every_lock", hangs=True),
+    Guard("unlock", HANDLER, r"!hooks.is_wanted\(\)", "true", "bound.every_lock", hangs=True),
     Guard("retries", HANDLER, r"self->retry_due = clock_now.*;", "", "bound.unknown_frame", hangs=True),
-    Guard("heartbeat", TARGET, r"on \? HEARTBEAT_PERIOD : 0", "0", "stranding.spin", hangs=True),
-    Guard("slices", "interpose/libc/slices.c", r"blocking_would_strand\(\)", "false", "stranding.mutex", hangs=True),
-    Guard("no timers", "preempt/sources.c", r"timer_error = error;", "", "stranding.no_timers", hangs=True),
+    Guard("no timers", "preempt/sources.c", r"timer_error = error;", "", "faults.no_timers_for_tick.t2", hangs=True),
+    # Nothing unasked.
+    Guard("plain", SPAWN, r"task->priority \|\| task_gives_way\(task\)", "true", "same.nothing_extra.observed.t2"),
+    Guard("tied", ASIDE, r"task->urgency <= rule->urgency", "false", "same.pool_at_taskwait.priorities.t2"),
+    Guard("one at a lock", ASIDE, "aside->at_locks == 1", "true", "same.pool_behind_critical.untied.t2"),
+    Guard("creator's bound", SPAWN, r"throttle_has_room\(member, task\)", "true", "same.records_of_creator.plain.t2"),
+    Guard("doubling", STALL, "== LOOKS_UNTIL_STALLED", "== ~0u", "same.bound_doubles_for_queued.t1", hangs=True),
+    Guard("no doubling", STALL, "&& !computes", "", "same.chain_behind_slow_task.t2"),
+    Guard("host check", MONITOR, r"\|\| must_stay_plain\(\)", "", "same.collector.untied.t4"),
+    Guard("stack limit", MONITOR, r"workers_follow_stack_limit\(\)", NOTHING, "same.raised_stack_limit.untied.t1"),
+    # What is set aside owns nothing.
+    Guard("errno's move", "ctx/fiber.c", r"move_errno\(to, .*;", ";", "same.errno_after_move.untied.t1"),
+    Guard("flags", "sched/core/dispatch.c", r"atomic_fetch_or\(.*flags\)", NOTHING, "same.floating_point.untied.t1"),
+    Guard("dlerror", "sched/core/context.c", r"\w+_along\(from\)", NOTHING, "same.message_of_dlerror.untied.t1"),
+    Guard("thread's clock", THREAD, "clock == CLOCK_THREAD_CPUTIME_ID", "false", "same.clock_of_thread.untied.t1"),
+    Guard("pools of C++", THREAD, "kind == OBJECT_CXX", "false", "same.pool_of_libstdcxx.untied.t1"),
+    Guard("semaphores", SEMAPHORES, r"taken_add\(.*;", ";", "same.holds_semaphore.untied.t1"),
+    Guard("System V", SEMAPHORES, r"\btaken_add\b", "taken_remove", "same.holds_sysv_semaphore.untied.t1"),
+    Guard("file locks", FILE_LOCKS, r"\? taken_add", "? taken_remove", "same.holds_flock.untied.t1"),
+    Guard("allocator", "preempt/object_map.c", "is_allocator = ", "is_allocator = 0 && ", "same.own_malloc.untied.t1"),
+    Guard("trust", CODE, r"(objects_bypass_wrappers\(\))", r"\1 && !code.is_trusted", "same.trust_and_link_order.t1"),
+    # Nothing waits for ever behind another.
+    Guard("spares", MONITOR, r"spare_send\(.*;", ";", "same.waits_in_getc.priorities.t1", hangs=True),
+    Guard("recall", IDLE, r"recall_from_spares\(member\)", NOTHING, "same.spare_and_back.t1", hangs=True),
+    Guard("one number", CLAIM, "is_free = !standing.borrower &&", "is_free =", "same.number_in_critical.priorities.t1"),
+    Guard("question's claim", "sched/core/binding.c", r"member = claim\(.*;", "", "same.locks_move_with_task.t1"),
+    Guard("lock's claim", CLAIM, r"lock_needs\w+\(\)", "true", "same.number_in_critical.priorities.t1", hangs=True),
+    Guard("mutex's claim", LOCKS, "kind == OBJECT_PROGRAM", "0", "same.number_under_mutex.priorities.t1", hangs=True),
+    Guard("give-back", CLAIM, r"key_is_before\(.*\)", "false", "same.newcomer_gives_member_back.t1"),
+    Guard("pollers", ASIDE, "context->polls >= POLLS_PER_TURN", "false", "same.not_to_poller.t1", hangs=True),
+    Guard("blocked elder", STALL, r"release_from\w+\(team.*;", ";", "same.not_to_blocked_task.t1", hangs=True),
+    Guard("lock's owner", LOCKS, r"return spare_call\(.*;", ";", "same.locks_move_with_task.t1"),
+    Guard("niceness", THREAD, r"spare_shed_lightness\(\)", NOTHING, "same.niceness_is_not_inherited.t1"),
+    Guard("blocked thread", TARGET, r"thread_is_blocked\([^)]*\)", "false", "same.blocked_in_raw_call.priorities.t2"),
+    Guard("sleep's end", IDLE, r"ready_interrupt_sleeper.*;", ";", "same.signal_ends_sleep.untied.t1", hangs=True),
+    Guard("raw fork", SOURCE, "process = .*;", "process = kick_signal.si_pid;", "same.child_of_raw_fork.priorities.t2"),
 ]
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 from guards import GUARDS, Guard, check_table
 
 ROOT = Path(__file__).resolve().parents[2]
+CONTROL = "storm.bound.every_lock.t2"
 PATIENCE_FOR_HANGS = 2  # seconds; a busy machine can only make such a test fail, which is the verdict we want
 
 
@@ -31,10 +32,14 @@ def build(directory: Path, *targets: str) -> None:
     output("cmake", "--build", directory, "--parallel", str(os.cpu_count() or 1), "--target", *targets)
 
 
-def test_commands(directory: Path) -> dict[str, list[str]]:
-    build(directory, "storm_programs")
-    listing = json.loads(output("ctest", "--test-dir", directory / "test/storm", "--show-only=json-v1"))
-    return {test["name"]: test.get("command", []) for test in listing["tests"]}
+def test_commands(directory: Path, tests: set[str]) -> dict[str, list[str]]:
+    """Build the programs that these tests run."""
+    listing = json.loads(output("ctest", "--test-dir", directory / "test", "--show-only=json-v1"))
+    commands = {test["name"]: test["command"] for test in listing["tests"] if test["name"] in tests}
+    if unknown := tests - commands.keys():
+        sys.exit(f"no such test: {', '.join(sorted(unknown))}")
+    build(directory, *{Path(command[command.index("--") + 1]).name for command in commands.values()})
+    return commands
 
 
 def copy_tree(copy: Path) -> None:
@@ -58,7 +63,7 @@ def fault_of(guard: Guard, command: list[str], copy: Path) -> str | None:
     whole = file.read_text()
     file.write_text(re.sub(guard.pattern, guard.replacement, whole))
     try:
-        return f"storm.{guard.test} passes without it" if passes(command, copy, guard.hangs) else None
+        return f"{guard.test_name} passes without it" if passes(command, copy, guard.hangs) else None
     finally:
         file.write_text(whole)
 
@@ -67,17 +72,16 @@ def main(directory: Path, names: list[str]) -> int:
     if unknown := set(names) - {guard.name for guard in GUARDS}:
         sys.exit(f"no such guard: {', '.join(sorted(unknown))}")
     check_table()
-    commands = test_commands(directory)
+    guards = [guard for guard in GUARDS if guard.name in names or not names]
+    commands = test_commands(directory, {CONTROL, *(guard.test_name for guard in guards)})
     failures = 0
     with tempfile.TemporaryDirectory(prefix="ulmt-guards-") as scratch:
         copy = Path(scratch)
         copy_tree(copy)
-        if not passes(commands["storm.bound.every_lock.t2"], copy):
+        if not passes(commands[CONTROL], copy):
             sys.exit("the copy fails a test with all its guards in place")
-        for guard in GUARDS:
-            if names and guard.name not in names:
-                continue
-            fault = fault_of(guard, commands[f"storm.{guard.test}.t2"], copy)
+        for guard in guards:
+            fault = fault_of(guard, commands[guard.test_name], copy)
             print(f"{guard.name}: {'FAILED: ' + fault if fault else 'its test fails without it'}", flush=True)
             failures += fault is not None
     return 1 if failures else 0
