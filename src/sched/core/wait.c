@@ -136,8 +136,9 @@ void wait_until(struct wait *wait)
         idle_renew_spins(member);
         // An urgent waiter must lend its priority before it idles.
         // A lock's waiter has spun already, and no unlock can end its wait before it has enlisted.
+        // The monitor would take a creator that spins at its bound for a task that computes, and never raise the bound.
         bool may_spin = !member->task->urgency && !member_is_spare(member) && wait->scope != SCOPE_SLEEP &&
-                        wait->scope != SCOPE_LOCK;
+                        wait->scope != SCOPE_LOCK && !(wait->deadline && load_relaxed(&member->team->has_asked));
         if (!may_spin || !spin(member, wait))
             wait_once(member, wait, NULL);
     }
