@@ -143,10 +143,11 @@ void task_complete(struct team *team, struct member *member, struct task *task)
         leave_descendants(worker, task);
         return;
     }
+    bool owes = member && may_owe(member, task);
     release(worker, task);
     if (member && member->task == parent)
         parent->credit++;
-    else if (member && may_owe(member, task))
+    else if (owes)
         owe(member, parent);
     else
         settle(worker, parent, BALANCE_BOTH);
