@@ -170,6 +170,7 @@ bool aside_end(struct member *member)
         if (context_uses_number(context) && member_is_shared(member))
             store_relaxed(&member->aside.user, context);
         member->aside.runner_since = is_polling(context) || !member_is_shared(member) ? 0 : context->aside_since;
+        member->aside.runner_urgency = context->urgency;
     }
     claims_drop_lock(member);
     return may_run;

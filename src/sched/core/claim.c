@@ -59,7 +59,7 @@ bool may_resume(const struct member *member, const struct standing *standing, co
 static bool is_junior_to_runner(const struct member *principal, const struct context *context)
 {
     uint64_t since = principal->aside.runner_since;
-    return since && since < context->aside_since && load_relaxed(&principal->runs) == context->urgency;
+    return since && since < context->aside_since && principal->aside.runner_urgency == context->urgency;
 }
 
 // Spares could pass the number among themselves for ever, while its member stood idle for want of it.

@@ -44,6 +44,7 @@ struct aside {
     uint64_t suspensions;           // the member's own count
     struct sorted keepers;          // those that have first call on the member, by seniority
     uint64_t runner_since;          // `aside_since` of the running context, if it has that too; else 0
+    int runner_urgency;             // with it, since the member publishes `runs` only after it has dropped the lock
     struct list spares;
     atomic_uint turn; // changes when those that wait for the number should try again
     atomic_bool has_waiters;
