@@ -66,7 +66,7 @@ static void see_to_ready(struct member *member)
 {
     struct hang hang = {0};
     struct context *stranded = NULL;
-    bool wants_swap = false, wants_member = false;
+    bool wants_swap = false, wants_member = false, may_be_recalled = false;
     spinlock_take(&member->ready.lock);
     for (struct context *context = ready_after(member, NULL); context && !stranded;
          context = ready_after(member, context)) {
@@ -83,11 +83,16 @@ static void see_to_ready(struct member *member)
         const struct context *guest = CONTAINER_OF(link, struct member, spare_link)->guest;
         note_if_hung(member, guest, &hang);
         wants_member |= waits_for_member(guest);
+        may_be_recalled |=
+            !load_relaxed(&load_relaxed(&guest->spare)->is_recalled) && load_relaxed(&member->aside.user) != guest;
     }
     spinlock_drop(&member->ready.lock);
     // One that could run it may have gone to sleep while it could not.
     for (unsigned number = 0; wants_member && number < member->team_size; number++)
         idle_wake(member->team->members[number]);
+    // A member recalls a task only as it goes to sleep, when the task may have held a lock. Each has its turn.
+    if (may_be_recalled && atomic_load(&member->team->sleepers) > 0)
+        idle_wake_one(member->team, monitor_looks());
     if (stranded)
         spare_send(member, is_heavy);
     if (wants_swap && !atomic_load(&member->is_idle))
