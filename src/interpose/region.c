@@ -89,6 +89,7 @@ static struct member *enter(struct team *team, unsigned number)
     unsigned size = region->size ? (unsigned)region->size : (unsigned)LIBGOMP(omp_get_num_threads)();
     struct member *member = member_enter(team, number, size, region->settings, region->work.body);
     nested_note_place(member);
+    fiber_exceptions(); // finds the thread's, without which a handler places no return hook
     if (region->work.prologue)
         region->work.prologue(member, region->work.argument);
     return member;
