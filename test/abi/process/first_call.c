@@ -60,14 +60,14 @@ int dl_iterate_phdr(visitor visit, void *argument)
     return real(visit, argument);
 }
 
-char *getenv(const char *name)
+char *secure_getenv(const char *name)
 {
     pass_stop();
     if (raises_at_setting && strncmp(name, "ULMT_", 5) == 0) {
         raises_at_setting = false;
         raise(SIGUSR1);
     }
-    return secure_getenv(name);
+    return getenv(name);
 }
 
 static void call_openmp(void)
