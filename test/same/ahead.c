@@ -269,6 +269,45 @@ static void chain_behind_slow_task(void)
     CHECK(process_status("VmHWM:") < MOST_KIB);
 }
 
+// The first task spins, so it seems to compute, until its creator has made more dependents than the bound allows.
+static void chain_behind_waiting_task(void)
+{
+    enum { TASKS = 40000 };
+    static int chain;
+    static atomic_int has_begun;
+#pragma omp parallel
+#pragma omp single
+    {
+#pragma omp task depend(out : chain) priority(form == PRIORITIES)
+        {
+            has_begun = 1;
+            compute_until(&is_released, 1);
+        }
+        doze_until(&has_begun, 1);
+        for (int i = 0; i < TASKS; i++) {
+#pragma omp task depend(inout : chain)
+            CHECK_EQ(chain++, i);
+        }
+        is_released = 1;
+    }
+    CHECK_EQ(chain, TASKS);
+}
+
+// Each first stage takes a buffer, which the second gives back.
+static void pipeline_frees_as_it_goes(void)
+{
+    static char items[20000];
+#pragma omp parallel
+#pragma omp single
+    for (size_t i = 0; i < sizeof items; i++) {
+#pragma omp task depend(out : items[i])
+        borrow();
+#pragma omp task depend(in : items[i])
+        give_back();
+    }
+    check_pool(2 * most_created(), sizeof items);
+}
+
 static long members[MOST_THREADS];
 static atomic_int is_at_work[MOST_THREADS], members_at_work;
 
@@ -316,6 +355,8 @@ int main(int argc, char **argv)
         SCENARIO(records_of_creator_under_lock),
         SCENARIO(creator_runs_new_task),
         SCENARIO(chain_behind_slow_task),
+        SCENARIO(chain_behind_waiting_task),
+        SCENARIO(pipeline_frees_as_it_goes),
         SCENARIO(no_thread_hoards),
     };
     return run_in_form(argc, argv, scenarios, COUNT_OF(scenarios));

@@ -110,15 +110,15 @@ void task_defer_in_general(struct member *member, struct task *task)
         note_first_task(member);
     if (task->priority || task_gives_way(task))
         ask_for_more(member);
-    uint32_t most_children = count_child(task) ? throttle_most_children(member, task) : 0;
+    size_t size_to_check = count_child(task) ? throttle_size_of(task) : 0;
     if ((task_flags(task) & TASK_DEPENDS) && !dependences_submit(member, task))
         member = throttle_catch_up(member);
     else if (likely(throttle_has_room(member, task)))
         announce_task(member->team, member, task);
     else
         member = throttle_run_new(member, task);
-    if (most_children)
-        throttle_children(member, most_children);
+    if (size_to_check)
+        throttle_children(member, size_to_check);
 }
 
 // Nothing can depend on a wait for dependences, so it need not count as a child.

@@ -6,16 +6,18 @@
 #include "sched/core/upper.h"
 #include "sched/core/wait.h"
 #include "sched/core/watch.h"
+#include "sched/task/depend_table.h"
 #include "sched/task/join.h"
 
 #include <malloc.h>
 
-enum { MOST_CHILDREN = 16384, MOST_CHILD_BYTES = 32 << 20 };
+enum { MOST_CHILDREN = 16384, MOST_CHILD_BYTES = 32 << 20, CHILD_BYTES_PER_STALL = 8 << 20 };
 enum { LEAST_ROOM = 16, CYCLES_PER_COUNT = 20000 };
 // A task that creates its successor last would otherwise call it, and that the next, until the stack overflowed.
 enum { MOST_NESTED_CREATORS = 32 };
 
 #define FIRST_HELPING_PERIOD (500 * MICROSECOND)
+#define STALL SECOND
 
 static uint64_t doubled(const struct team *team, uint64_t bound)
 {
@@ -148,24 +150,39 @@ struct member *throttle_catch_up(struct member *member)
     return this_member();
 }
 
-uint32_t throttle_most_children(const struct member *member, struct task *child)
+size_t throttle_size_of(struct task *child)
 {
-    size_t most =
-        child->size_class ? MOST_CHILDREN : earlier_of(MOST_CHILD_BYTES / malloc_usable_size(child), MOST_CHILDREN);
-    // The creator goes on at half of it, and libgomp would not have stopped it there.
-    size_t least = (size_t)2 * TASKS_PER_THREAD * member->team_size;
-    return (uint32_t)(most > least ? most : least);
+    return child->size_class ? (size_t)child->size_class * CACHE_LINE : malloc_usable_size(child);
 }
 
-void throttle_children(struct member *member, uint32_t most)
+static uint64_t most_children(const struct member *member, size_t size)
 {
-    struct team *team = member->team;
+    size_t most = size <= POOL_LARGEST ? MOST_CHILDREN : earlier_of(MOST_CHILD_BYTES / size, MOST_CHILDREN);
+    // The creator goes on at half of it, and libgomp would not have stopped it there.
+    size_t least = (size_t)2 * TASKS_PER_THREAD * member->team_size;
+    uint64_t bound = doubled(member->team, most > least ? most : least);
+    uint64_t granted = task_flags(member->task) & TASK_HAS_TABLE ? member->task->table->most_children : 0;
+    return bound > granted ? bound : granted;
+}
+
+void throttle_children(struct member *member, size_t child_size)
+{
     struct task *task = member->task;
-    uint64_t period = FIRST_HELPING_PERIOD;
-    for (uint32_t count; (count = task_incomplete_children(task)) > doubled(team, most);) {
-        note_bound_reached(team);
+    uint64_t period = FIRST_HELPING_PERIOD, stalled_since = 0;
+    for (uint64_t count, most; (count = task_incomplete_children(task)) > (most = most_children(member, child_size));) {
+        note_bound_reached(member->team);
+        uint64_t now = clock_now();
+        if (period == FIRST_HELPING_PERIOD)
+            stalled_since = now;
+        // The child that holds up the rest may be waiting for the creator. A plain region has no monitor to ask, and
+        // none could tell a child that spins from one that computes.
+        if (now - stalled_since >= STALL) {
+            dependences_of(task)->most_children = count + CHILD_BYTES_PER_STALL / child_size;
+            return;
+        }
         // Children wake their parent only when the last has ended.
-        task_reduce_children(this_member(), (uint32_t)doubled(team, most) / 2, clock_now() + period);
+        task_reduce_children(member, (uint32_t)(most / 2), now + period);
+        member = this_member();
         period =
             task_incomplete_children(task) < count ? FIRST_HELPING_PERIOD : earlier_of(2 * period, 2 * LOOK_PERIOD);
     }

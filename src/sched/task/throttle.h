@@ -2,7 +2,8 @@
 //
 // Past 64 ready tasks for each thread, counted for each priority and with those that are set aside, the creator runs
 // the new task itself: an older one may be waiting for it. Tasks that wait for a dependence have a larger bound. In a
-// program that has asked, the monitor doubles both while all tasks only wait.
+// program that has asked, the monitor doubles both while all tasks only wait. In any program the second creeps up
+// while no child completes.
 #pragma once
 
 #include "sched/core/team.h"
@@ -16,7 +17,6 @@ struct member *throttle_run_new(struct member *member, struct task *task);
 // For a new task that waits for a dependence. Returns the member, which may be another.
 struct member *throttle_catch_up(struct member *member);
 
-// How many incomplete children like this one the running task may have.
-uint32_t throttle_most_children(const struct member *member, struct task *child);
-// Helps with its children while it has more.
-void throttle_children(struct member *member, uint32_t most);
+size_t throttle_size_of(struct task *child);
+// The running task helps with its children while it has too many of that size.
+void throttle_children(struct member *member, size_t child_size);
