@@ -36,12 +36,26 @@ static void explain(const siginfo_t *info, const char *stack_pointer)
             "more");
 }
 
+static bool contains(const stack_t *stack, uintptr_t address)
+{
+    return address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
+
+// The program has sized it for the handlers that ask for it.
+static bool has_moved_to_programs_stack(const ucontext_t *context)
+{
+    const stack_t *stack = &context->uc_stack;
+    return stack->ss_sp != handler_stack && contains(stack, (uintptr_t)context) &&
+           !contains(stack, (uintptr_t)context->uc_mcontext.gregs[REG_RSP]);
+}
+
 static void on_fault(int number, siginfo_t *info, void *untyped)
 {
     ucontext_t *context = untyped;
     if (info->si_code > 0)
         explain(info, (const char *)context->uc_mcontext.gregs[REG_RSP]);
-    signals_forward(number, info, context);
+    if (!has_moved_to_programs_stack(context) || !signals_leave_alternate_stack(number, info))
+        signals_forward(number, info, context);
 }
 
 static stack_t exchange_handler_stack(const stack_t *stack)

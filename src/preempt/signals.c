@@ -13,7 +13,7 @@ int __sigaction(int number, const struct sigaction *action, struct sigaction *ol
 
 struct shared_signal {
     atomic_int number;
-    struct sigaction programs;
+    struct sigaction ours, programs;
 };
 
 static struct shared_signal shared[2];
@@ -49,12 +49,13 @@ static struct shared_signal *record_of(int number)
 
 void signals_take(int number, signal_handler *handler, int flags)
 {
-    struct sigaction ours = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags};
+    struct shared_signal *record = record_of(number);
     uint64_t mask = take_lock();
     process = system_call(SYS_getpid, 0, 0, 0, 0);
-    if (record_of(number)->number != number) {
-        record_of(number)->number = number;
-        __sigaction(number, &ours, &record_of(number)->programs);
+    if (record->number != number) {
+        record->number = number;
+        record->ours = (struct sigaction){.sa_sigaction = handler, .sa_flags = SA_SIGINFO | flags};
+        __sigaction(number, &record->ours, &record->programs);
     }
     drop_lock(mask);
 }
@@ -81,6 +82,8 @@ bool signals_exchange(int number, const struct sigaction *action, struct sigacti
     struct sigaction before = record->programs;
     if (action)
         record->programs = *action;
+    if (action && (record->ours.sa_flags & SA_ONSTACK)) // undoes signals_leave_alternate_stack
+        __sigaction(number, &record->ours, NULL);
     drop_lock(mask);
     if (old)
         *old = before;
@@ -157,6 +160,21 @@ void signals_forward(int number, siginfo_t *info, ucontext_t *context)
     } else if (action.sa_handler == SIG_DFL || is_fault) {
         act_by_default(number, info);
     }
+}
+
+bool signals_leave_alternate_stack(int number, siginfo_t *info)
+{
+    struct shared_signal *record = record_of(number);
+    uint64_t mask = take_lock();
+    bool leaves = is_handler(&record->programs) && !(record->programs.sa_flags & SA_ONSTACK);
+    if (leaves) {
+        struct sigaction ours = record->ours;
+        ours.sa_flags &= ~SA_ONSTACK;
+        __sigaction(number, &ours, NULL);
+        queue_again(number, info, true);
+    }
+    drop_lock(mask);
+    return leaves;
 }
 
 static bool is_blanket(uint64_t mask)

@@ -19,6 +19,9 @@ bool signals_exchange(int number, const struct sigaction *action, struct sigacti
 bool signals_program_handles(int number);
 // From our handler: does what the program asked for.
 void signals_forward(int number, siginfo_t *info, ucontext_t *context);
+// From our handler, on an alternate stack. If the program's handler has not asked for one, the signal comes again on
+// the thread's stack when ours returns, and this returns true.
+bool signals_leave_alternate_stack(int number, siginfo_t *info);
 
 // A mask that blocks nearly everything does not mean our signal in particular, so the threads of teams leave ours out
 // of it. These two go before and after the program changes or reads the calling thread's mask.

@@ -160,6 +160,19 @@ static void own_fault_handler(void)
     CHECK_EQ(ended, 2 * omp_get_max_threads());
 }
 
+// Its alternate stack is for other handlers, and far too small for this one.
+static void own_alternate_stack(void)
+{
+    enum { SIZE = 64 << 10, GUARD = 2 << 20 };
+#pragma omp parallel
+    {
+        char *start = mmap(NULL, GUARD + SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK_EQ(mprotect(start + GUARD, SIZE, PROT_READ | PROT_WRITE), 0);
+        CHECK_EQ(sigaltstack(&(stack_t){.ss_sp = start + GUARD, .ss_size = SIZE}, NULL), 0);
+    }
+    own_fault_handler();
+}
+
 enum { HOUR = 3600, WAYS_TO_SLEEP = 4 };
 static pthread_t members[MOST_THREADS];
 
@@ -296,9 +309,10 @@ static void child_of_raw_fork(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(tasks_on_thread_stack), SCENARIO(nothing_extra),     SCENARIO(raised_stack_limit),
-        SCENARIO(address_space_limit),   SCENARIO(own_fault_handler), SCENARIO(signal_ends_sleep),
-        SCENARIO(blocked_in_raw_call),   SCENARIO(blocked_in_fgets),  SCENARIO(child_of_raw_fork),
+        SCENARIO(tasks_on_thread_stack), SCENARIO(nothing_extra),       SCENARIO(raised_stack_limit),
+        SCENARIO(address_space_limit),   SCENARIO(own_fault_handler),   SCENARIO(own_alternate_stack),
+        SCENARIO(signal_ends_sleep),     SCENARIO(blocked_in_raw_call), SCENARIO(blocked_in_fgets),
+        SCENARIO(child_of_raw_fork),
     };
     return run_in_form(argc, argv, scenarios, COUNT_OF(scenarios));
 }
