@@ -92,6 +92,64 @@ static void place_of_strtok(void)
     run_pairs(split_with_pause, split_own_words);
 }
 
+static void convert_another_time(int unused)
+{
+    (void)unused;
+    CHECK_EQ(gmtime(&(time_t){1000000000})->tm_year, 101);
+}
+
+static void convert_time_with_pause(int pair)
+{
+    const struct tm *time = gmtime(&(time_t){0});
+    offer_thread(pair);
+    CHECK_EQ(time->tm_year, 70);
+}
+
+// For one thread, as is the next.
+static void result_of_gmtime(void)
+{
+    run_pairs(convert_time_with_pause, convert_another_time);
+}
+
+static void seed_again(int unused)
+{
+    (void)unused;
+    srand48(2);
+}
+
+static void draw_with_pause(int pair)
+{
+    srand48(1);
+    long first = lrand48();
+    srand48(1);
+    offer_thread(pair);
+    CHECK_EQ(lrand48(), first);
+}
+
+static void seeded_sequence(void)
+{
+    run_pairs(draw_with_pause, seed_again);
+}
+
+static void describe_numbers(int pair)
+{
+    const char *error = strerror(1001), *signal = strsignal(1002);
+    be_set_aside(pair);
+    CHECK(strstr(error, "1001") && strstr(signal, "1002"));
+    release_newcomer(pair);
+}
+
+static void describe_other_numbers(int pair)
+{
+    CHECK(strstr(strerror(2001), "2001") && strstr(strsignal(2002), "2002"));
+    await_release(pair);
+}
+
+static void texts_of_numbers(void)
+{
+    run_pairs(describe_numbers, describe_other_numbers);
+}
+
 static void fail_to_load(int pair)
 {
     CHECK(!dlopen("/nonexistent/first.so", RTLD_NOW));
@@ -266,7 +324,8 @@ int main(int argc, char **argv)
         SCENARIO(errno_after_move),   SCENARIO(floating_point),     SCENARIO(place_of_strtok),
         SCENARIO(message_of_dlerror), SCENARIO(answer_of_getcpu),   SCENARIO(clock_of_thread),
         SCENARIO(pool_of_libstdcxx),  SCENARIO(vectors_after_move), SCENARIO(tiles_after_move),
-        SCENARIO(protection_keys),
+        SCENARIO(protection_keys),    SCENARIO(result_of_gmtime),   SCENARIO(seeded_sequence),
+        SCENARIO(texts_of_numbers),
     };
     return run_in_form(argc, argv, scenarios, COUNT_OF(scenarios));
 }

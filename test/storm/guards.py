@@ -32,6 +32,7 @@ LOCKS, THREAD = "interpose/libc/locks.c", "interpose/libc/thread.c"
 SEMAPHORES, FILE_LOCKS = "interpose/libc/semaphores.c", "interpose/libc/file_locks.c"
 ASIDE, CLAIM, IDLE = "sched/core/aside.c", "sched/core/claim.c", "sched/core/idle.c"
 MONITOR, STALL, SPAWN = "sched/spare/monitor.c", "sched/spare/stall.c", "sched/task/spawn.c"
+THROTTLE, STATICS = "sched/task/throttle.c", "interpose/libc/statics.c"
 BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
 HOLD = r"preempt_hold\(HOLD_LOCK\)"
 NOTHING = "(void)0"
@@ -74,6 +75,9 @@ GUARDS = [
     Guard("creator's bound", SPAWN, r"throttle_has_room\(member, task\)", "true", "same.records_of_creator.plain.t2"),
     Guard("doubling", STALL, "== LOOKS_UNTIL_STALLED", "== ~0u", "same.bound_doubles_for_queued.t1", hangs=True),
     Guard("no doubling", STALL, "&& !computes", "", "same.chain_behind_slow_task.t2"),
+    Guard("stalled creator", THROTTLE, ">= STALL", "== 1", "same.chain_behind_waiting_task.plain.t2", hangs=True),
+    Guard("catching up", THROTTLE, r"task_run_queued_children.*;", ";", "same.pipeline_frees_as_it_goes.plain.t1"),
+    Guard("small stack", SIGNALS, "bool leaves = ", "bool leaves = 0 && ", "same.own_alternate_stack.untied.t2"),
     Guard("host check", MONITOR, r"\|\| must_stay_plain\(\)", "", "same.collector.untied.t4"),
     Guard("stack limit", MONITOR, r"workers_follow_stack_limit\(\)", NOTHING, "same.raised_stack_limit.untied.t1"),
     # What is set aside owns nothing.
@@ -82,6 +86,8 @@ GUARDS = [
     Guard("dlerror", "sched/core/context.c", r"\w+_along\(from\)", NOTHING, "same.message_of_dlerror.untied.t1"),
     Guard("thread's clock", THREAD, "clock == CLOCK_THREAD_CPUTIME_ID", "false", "same.clock_of_thread.untied.t1"),
     Guard("pools of C++", THREAD, "kind == OBJECT_CXX", "false", "same.pool_of_libstdcxx.untied.t1"),
+    Guard("libc's statics", STATICS, "team_size == 1", "team_size == 0", "same.result_of_gmtime.untied.t1"),
+    Guard("error texts", STATICS, r"IS_WATCHED\(\) \? this_member\(\) :", "", "same.texts_of_numbers.untied.t1"),
     Guard("semaphores", SEMAPHORES, r"taken_add\(.*;", ";", "same.holds_semaphore.untied.t1"),
     Guard("System V", SEMAPHORES, r"\btaken_add\b", "taken_remove", "same.holds_sysv_semaphore.untied.t1"),
     Guard("file locks", FILE_LOCKS, r"\? taken_add", "? taken_remove", "same.holds_flock.untied.t1"),
