@@ -76,12 +76,9 @@ Test(sorted, keeps_the_order_of_keys_and_of_equals)
         insert_or_remove(drains ? order[below(&seed, count)] : &nodes[below(&seed, NODES)], &seed);
         struct link *link = sorted.list.first;
         for (int place = 0; place < count; place++, link = link->next)
-            REQUIRE(sorted_node_of(link) == order[place]);
-        REQUIRE(!link && sorted_node_of(sorted.list.last) == (count ? order[count - 1] : NULL));
+            REQUIRE(link == &order[place]->link);
+        REQUIRE(!link && sorted.list.last == (count ? &order[count - 1]->link : NULL));
         checked_height();
-        struct sorted_key key = draw_key(&seed);
-        int place = place_in_model(key, true);
-        REQUIRE(sorted_find(&sorted, key) == (place < count ? order[place] : NULL));
     }
 }
 
@@ -103,7 +100,7 @@ Test(sorted, stays_shallow_in_any_order_of_arrival)
         }
         cr_assert_lt(checked_height(), MOST_HEIGHT);
         while (sorted.list.first)
-            sorted_remove(&sorted, sorted_node_of(sorted.list.first));
+            sorted_remove(&sorted, CONTAINER_OF(sorted.list.first, struct sorted_node, link));
         cr_assert_null(sorted.root);
     }
 }

@@ -54,14 +54,3 @@ void sorted_remove(struct sorted *sorted, struct sorted_node *node)
         child->parent = node->parent;
     list_remove(&sorted->list, &node->link);
 }
-
-struct sorted_node *sorted_find(const struct sorted *sorted, struct sorted_key key)
-{
-    struct sorted_node *found = NULL;
-    for (struct sorted_node *node = sorted->root; node;) {
-        bool side = key_is_before(node->key, key);
-        found = side == LEFT ? node : found;
-        node = node->children[side];
-    }
-    return found;
-}

@@ -25,13 +25,5 @@ static inline bool key_is_before(struct sorted_key one, struct sorted_key other)
     return one.major != other.major ? one.major < other.major : one.minor < other.minor;
 }
 
-// Null for null.
-static inline struct sorted_node *sorted_node_of(struct link *link)
-{
-    return (struct sorted_node *)link;
-}
-
 void sorted_insert(struct sorted *sorted, struct sorted_node *node, struct sorted_key key, bool before_equals);
 void sorted_remove(struct sorted *sorted, struct sorted_node *node);
-// The first node whose key is not before this one, or null.
-struct sorted_node *sorted_find(const struct sorted *sorted, struct sorted_key key);
