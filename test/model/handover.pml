@@ -50,7 +50,7 @@ bool is_urgent, is_posix, has_second_member, is_locked;
 /* Of each context. */
 byte member[2], need[2], thread[2] = NOWHERE;
 bool is_aside[2], is_anchored[2], is_listed[2], is_waiting[2], is_on_thread[2], is_bound[2], holds[2], is_done[2];
-bool is_keeper[2], is_guest[2], is_recalled[2], spare_is_idle[2], awaits_turn[2];
+bool is_keeper[2], is_carried[2], is_recalled[2], spare_is_idle[2], awaits_turn[2];
 byte told[2] = NOWHERE; /* the number that its task has been given */
 
 /* Of each member. */
@@ -73,7 +73,7 @@ bool is_asleep[2];
     (is_listed[c] && (!is_on_thread[c] || fault == FAULT_MEMBER_TAKES_STACK_IN_USE) && MAY_RESUME(m, c) &&             \
      (member[c] == m || (is_aside[c] && (user[member[c]] != c || fault == FAULT_USER_IS_ADOPTED))))
 #define WOULD_RUN(m, c)                                                                                                \
-    (is_guest[c] && !is_recalled[c] && ANCHOR_ALLOWS(m, c) &&                                                          \
+    (is_carried[c] && !is_recalled[c] && ANCHOR_ALLOWS(m, c) &&                                                        \
      (user[member[c]] == c -> member[c] == m && (is_bound[c] || spare_is_idle[c]) : MAY_RESUME(m, c)))
 #define AWAITS_MY_THREAD (is_listed[OTHER] && member[OTHER] == PRINCIPAL && need[OTHER] == NEEDS_THREAD)
 
@@ -99,7 +99,7 @@ inline context_wake(c)
         is_waiting[c] = false;
         is_listed[c] = true;
         if
-        :: !is_guest[c] -> announce_context(c, !ANCHOR_ALLOWS(member[c], c))
+        :: !is_carried[c] -> announce_context(c, !ANCHOR_ALLOWS(member[c], c))
         :: else
         fi
     :: else
@@ -182,7 +182,7 @@ inline aside_end()
 
 inline part()
 {
-    is_guest[me] = false;
+    is_carried[me] = false;
     is_recalled[me] = false;
     spare_is_idle[me] = false
 }
@@ -418,7 +418,7 @@ end:
 
 inline rescue(c)
 {
-    atomic { SPARE_CAN_TAKE(c) -> is_listed[c] = false; is_guest[c] = true; context_switch(c, SPARE) }
+    atomic { SPARE_CAN_TAKE(c) -> is_listed[c] = false; is_carried[c] = true; context_switch(c, SPARE) }
 }
 
 /* The monitor wakes every idle member at each look. Only the wake-ups that change something are shown. */

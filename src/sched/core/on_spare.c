@@ -14,7 +14,7 @@ void on_spare_begin(struct member *spare, struct context *context)
     ASSERT(context_is_movable(context) && !load_relaxed(&context->spare));
     store_relaxed(&context->spare, spare);
     store_relaxed(&spare->is_recalled, false);
-    spare->guest = context;
+    spare->carried = context;
     list_append(&aside->spares, &spare->spare_link);
     atomic_fetch_add(&aside->spare_count, 1);
 }
@@ -23,9 +23,9 @@ void on_spare_begin(struct member *spare, struct context *context)
 static void part(struct member *spare)
 {
     struct aside *aside = &spare->principal->aside;
-    ASSERT(spare->guest == spare->context && load_relaxed(&spare->guest->spare) == spare);
-    store_relaxed(&spare->guest->spare, NULL);
-    spare->guest = NULL;
+    ASSERT(spare->carried == spare->context && load_relaxed(&spare->carried->spare) == spare);
+    store_relaxed(&spare->carried->spare, NULL);
+    spare->carried = NULL;
     list_remove(&aside->spares, &spare->spare_link);
     atomic_fetch_sub(&aside->spare_count, 1);
 }
@@ -72,7 +72,7 @@ struct step on_spare_next_step(struct member *spare)
 {
     struct context *context = spare->context;
     struct member *principal = spare->principal;
-    if (!spare->guest)
+    if (!spare->carried)
         return (struct step){.context = spare->idle};
     uint64_t deadline = __atomic_load_n(&context->deadline, __ATOMIC_RELAXED);
     atomic_store(&spare->is_idle, true);
@@ -105,7 +105,7 @@ struct step on_spare_next_step(struct member *spare)
 static bool would_run(const struct member *taker, const struct standing *standing, const struct task_filter *admission,
                       const struct member *spare)
 {
-    const struct context *context = spare->guest;
+    const struct context *context = spare->carried;
     if (load_relaxed(&spare->principal->aside.user) == context)
         return spare->principal == taker && (context->bound_tasks || atomic_load(&spare->is_idle));
     return may_resume(taker, standing, context) && (spare->principal == taker || has_room_for(admission, context));

@@ -116,7 +116,7 @@ struct member {
     struct poller poller;
 
     // Of a spare. The first two are under the lock of its principal's ready list.
-    struct context *guest;
+    struct context *carried;
     struct link spare_link;
     atomic_bool is_recalled;
 

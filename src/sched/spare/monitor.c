@@ -80,11 +80,11 @@ static void see_to_ready(struct member *member)
     bool is_heavy = stranded && spare_must_be_heavy(stranded);
     store_relaxed(&member->aside.has_backlog, stranded != NULL);
     for (struct link *link = member->aside.spares.first; link; link = link->next) {
-        const struct context *guest = CONTAINER_OF(link, struct member, spare_link)->guest;
-        note_if_hung(member, guest, &hang);
-        wants_member |= waits_for_member(guest);
+        const struct context *carried = CONTAINER_OF(link, struct member, spare_link)->carried;
+        note_if_hung(member, carried, &hang);
+        wants_member |= waits_for_member(carried);
         may_be_recalled |=
-            !load_relaxed(&load_relaxed(&guest->spare)->is_recalled) && load_relaxed(&member->aside.user) != guest;
+            !load_relaxed(&load_relaxed(&carried->spare)->is_recalled) && load_relaxed(&member->aside.user) != carried;
     }
     spinlock_drop(&member->ready.lock);
     // One that could run it may have gone to sleep while it could not.

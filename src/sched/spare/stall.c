@@ -60,8 +60,8 @@ static void release_from_blocked_keepers(struct member *member)
     }
     for (struct link *link = member->aside.spares.first; link; link = link->next) {
         struct member *spare = CONTAINER_OF(link, struct member, spare_link);
-        if (spare->guest->is_keeper && may_be_waiting(spare, spare->guest)) {
-            aside_stop_keeping(spare->guest);
+        if (spare->carried->is_keeper && may_be_waiting(spare, spare->carried)) {
+            aside_stop_keeping(spare->carried);
             has_released = true;
         }
     }
