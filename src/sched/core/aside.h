@@ -9,8 +9,9 @@
 //     at a join or a yield      an untied task; at a join, its descendants too     one, for the untied
 //     the same, or at a sleep   any task, if it is untied itself                   the creator's bound
 //
-// A context that has started may be resumed whatever else is suspended, since that puts nothing more under way. A bound
-// task is never set aside: it is an anchor, and limits both.
+// A member may resume its own contexts whatever else is suspended, since that puts nothing more under way. It takes
+// another member's tied task only where it might start one. A bound task is never set aside: it is an anchor, and
+// limits all of these.
 #pragma once
 
 #include "base/options.h"
