@@ -32,6 +32,11 @@ static unsigned enabled_features(void)
     return features;
 }
 
+void registers_prepare(void)
+{
+    enabled_features();
+}
+
 static char *area_of(struct register_image **image)
 {
     if (!*image)

@@ -40,6 +40,9 @@ static inline void float_flags_gather(void)
 // An area for XSAVE. `*image` is null at first, and is allocated when there is something to keep in it.
 struct register_image;
 
+// Spares the first of the calls below a question to the processor, which is slow in a virtual machine.
+void registers_prepare(void);
+
 // The keys and the shapes, from one thread to another.
 void registers_save_settings(struct register_image **image);
 void registers_load_settings(const struct register_image *image);

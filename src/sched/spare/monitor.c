@@ -233,6 +233,7 @@ void monitor_watch_team(struct team *team)
     if (load_relaxed(&team->has_asked) || must_stay_plain())
         return;
     workers_follow_stack_limit();
+    registers_prepare();
     spinlock_take(&starting);
     bool runs = start();
     if (runs && !team->is_watched) {
