@@ -10,7 +10,7 @@
  */
 #include <linux/ktime.h>
 #include <linux/sched/signal.h>
-#include <linux/sched/core/task.h>
+#include <linux/sched/task.h>
 #include <linux/sched/task_stack.h>
 #include <linux/slab.h>
 #include <linux/wait_bit.h>
