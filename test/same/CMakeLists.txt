@@ -115,7 +115,7 @@ foreach(scenario spare_and_back spare_borrows_number locks_move_with_task nicene
     spare_test(${scenario} THREADS 1 FEATURE STATS "rescues>0")
 endforeach()
 spare_test(sleeping_member_takes_over THREADS 2 FEATURE STATS "rescues>0")
-foreach(scenario newcomer_gives_member_back not_to_poller not_to_blocked_task)
+foreach(scenario newcomer_gives_member_back not_to_poller not_to_blocked_task not_to_task_blocked_on_spare)
     spare_test(${scenario} THREADS 1 FEATURE)
 endforeach()
 spare_test(bound_doubles_for_queued THREADS 1 4 FEATURE)

@@ -247,6 +247,29 @@ static void not_to_blocked_task(void)
     elder_and_newcomer(block_until_release, release_elder);
 }
 
+// The elder blocks on a spare, so the member has nothing to do but the newcomer.
+static void not_to_task_blocked_on_spare(void)
+{
+    static atomic_int is_on_spare;
+    CHECK_EQ(pipe(pairs->pipe), 0);
+#pragma omp parallel num_threads(1)
+#pragma omp task untied
+    {
+#pragma omp task untied
+        {
+            has_newcomer = 1;
+            spin_until(&is_on_spare, 1);
+            compute_a_while(&is_released);
+            bind_to_thread();
+            release_elder();
+        }
+#pragma omp taskyield
+        spin_until(&has_newcomer, 1);
+        is_on_spare = 1;
+        block_until_release();
+    }
+}
+
 static void poll_and_end(void)
 {
     while (!is_released)
@@ -393,6 +416,7 @@ int main(int argc, char **argv)
         SCENARIO(newcomer_gives_member_back),
         SCENARIO(not_to_poller),
         SCENARIO(not_to_blocked_task),
+        SCENARIO(not_to_task_blocked_on_spare),
         SCENARIO(bound_doubles_for_queued),
         SCENARIO(bound_doubles_for_dependent),
         SCENARIO(hang_is_reported),

@@ -103,6 +103,7 @@ GUARDS = [
     Guard("give-back", CLAIM, r"key_is_before\(.*\)", "false", "same.newcomer_gives_member_back.t1"),
     Guard("pollers", ASIDE, "context->polls >= POLLS_PER_TURN", "false", "same.not_to_poller.t1", hangs=True),
     Guard("blocked elder", STALL, r"release_from\w+\(team.*;", ";", "same.not_to_blocked_task.t1", hangs=True),
+    Guard("idle member", MONITOR, r"\|= see_", "&= see_", "same.not_to_task_blocked_on_spare.t1", hangs=True),
     Guard("lock's owner", LOCKS, r"return spare_call\(.*;", ";", "same.locks_move_with_task.t1"),
     Guard("niceness", THREAD, r"spare_shed_lightness\(\)", NOTHING, "same.niceness_is_not_inherited.t1"),
     Guard("blocked thread", TARGET, r"thread_is_blocked\([^)]*\)", "false", "same.blocked_in_raw_call.priorities.t2"),
