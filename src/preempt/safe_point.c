@@ -179,7 +179,7 @@ static bool is_in_handler(struct frame frame)
         if (step_to_caller(&frame, code))
             continue;
         stack_t alternate = {0};
-        if (!frame.stack_high)
+        if (frame.rsp >= frame.stack_high) // on some other stack
             system_call(SYS_sigaltstack, 0, (long)&alternate, 0, 0);
         return alternate.ss_flags & SS_ONSTACK || returns_from_signal(&frame, code);
     }

@@ -36,17 +36,25 @@ static void on_signal(int number)
     ask_for_thread();
 }
 
+static stack_t handler_stack;
+
 static void stay_after_signal(int victim)
 {
+    stack_t old;
+    CHECK(storm_system_call(SYS_sigaltstack, (long)&handler_stack, (long)&old, 0, 0) == 0);
     CHECK(raise(SIGUSR1) == 0);
+    CHECK(storm_system_call(SYS_sigaltstack, (long)&old, 0, 0, 0) == 0);
     stay_until_displaced(victim);
 }
 
 // What a profiler's handler asks does not bind the task that it happens to interrupt.
 static void handler_asks(void)
 {
-    const int flags[] = {0, SA_ONSTACK};
-    for (int i = 0; i < 2; i++) {
+    static char below_threads[1 << 17];
+    char above_threads[sizeof below_threads];
+    const int flags[] = {0, SA_ONSTACK, SA_ONSTACK};
+    for (int i = 0; i < 3; i++) {
+        handler_stack = (stack_t){.ss_sp = i == 1 ? below_threads : above_threads, .ss_size = sizeof below_threads};
         CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = on_signal, .sa_flags = flags[i]}, NULL) == 0);
         storm_duel(stay_after_signal, NULL, ROUNDS);
     }
@@ -136,7 +144,7 @@ static void terminal_timeout(void)
     storm_duel(stay_until_displaced, read_nothing, ROUNDS);
 }
 
-static struct tally host_is_bound, guest_is_there;
+static struct tally urgent_is_bound, victim_is_there;
 static pthread_once_t posix_once = PTHREAD_ONCE_INIT;
 static once_flag c11_once = ONCE_FLAG_INIT;
 static bool is_c11;
@@ -149,31 +157,31 @@ static void initialise(void)
         CHECK(pthread_once(&posix_once, ask_for_thread) == 0);
 }
 
-static void initialise_as_guest(int victim)
+static void initialise_as_victim(int victim)
 {
     storm_expose(victim);
-    while (!tally_read(&host_is_bound))
+    while (!tally_read(&urgent_is_bound))
         continue;
-    __atomic_store_n(&guest_is_there.value, 1, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&victim_is_there.value, 1, __ATOMIC_SEQ_CST);
     initialise();
 }
 
-static void initialise_as_host(void)
+static void initialise_as_urgent(void)
 {
     ask_for_thread();
-    tally_add(&host_is_bound);
-    while (!tally_read(&guest_is_there))
+    tally_add(&urgent_is_bound);
+    while (!tally_read(&victim_is_there))
         continue;
     initialise();
 }
 
-// The callback binds, so a guest must not begin it.
+// The callback binds, so a task on a spare must not begin it without a number.
 static void once(void)
 {
     for (int way = 0; way < 2; way++) {
         is_c11 = way;
-        host_is_bound.value = guest_is_there.value = 0;
-        storm_duel(initialise_as_guest, initialise_as_host, 1);
+        urgent_is_bound.value = victim_is_there.value = 0;
+        storm_duel(initialise_as_victim, initialise_as_urgent, 1);
     }
 }
 
