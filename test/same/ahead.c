@@ -293,7 +293,7 @@ static void chain_behind_waiting_task(void)
     CHECK_EQ(chain, TASKS);
 }
 
-// Each first stage takes a buffer, which the second gives back.
+// Each first stage takes a buffer, which the second gives back. The second stages keep their order.
 static void pipeline_frees_as_it_goes(void)
 {
     static char items[20000];
@@ -302,7 +302,7 @@ static void pipeline_frees_as_it_goes(void)
     for (size_t i = 0; i < sizeof items; i++) {
 #pragma omp task depend(out : items[i])
         borrow();
-#pragma omp task depend(in : items[i])
+#pragma omp task depend(in : items[i]) depend(inout : ended)
         give_back();
     }
     check_pool(2 * most_created(), sizeof items);
