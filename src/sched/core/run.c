@@ -143,9 +143,10 @@ void task_complete(struct team *team, struct member *member, struct task *task)
         leave_descendants(worker, task);
         return;
     }
-    bool owes = member && may_owe(member, task);
+    bool is_above_parent = member && member->task == parent;
+    bool owes = member && !is_above_parent && may_owe(member, task);
     release(worker, task);
-    if (member && member->task == parent)
+    if (is_above_parent)
         parent->credit++;
     else if (owes)
         owe(member, parent);
