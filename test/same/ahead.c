@@ -169,6 +169,36 @@ static void pool_at_taskwait(void)
     CHECK_EQ(ended, omp_get_max_threads());
 }
 
+static void nap_briefly(int unused)
+{
+    (void)unused;
+    usleep(100);
+}
+
+static void borrow_across_long_nap(void)
+{
+    borrow();
+#pragma omp task untied
+    usleep(3000);
+#pragma omp taskwait
+    give_back();
+}
+
+// While the group's untied task sleeps, its thread may start a tied one, which outlasts the group.
+static void pool_across_taskgroups(void)
+{
+    enum { ROUNDS = 20 };
+#pragma omp parallel
+#pragma omp single
+    for (int round = 0; round < ROUNDS; round++) {
+#pragma omp task
+        borrow_across_long_nap();
+#pragma omp taskgroup
+        start(nap_briefly, 0, 0);
+    }
+    check_pool(most_under_way(), ROUNDS);
+}
+
 static void consume(int unused)
 {
     (void)unused;
@@ -346,17 +376,12 @@ static void no_thread_hoards(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(pool_behind_critical),
-        SCENARIO(descriptors_behind_critical),
-        SCENARIO(pool_at_taskyield),
-        SCENARIO(pool_at_sleep),
-        SCENARIO(pool_at_taskwait),
-        SCENARIO(records_of_creator),
-        SCENARIO(records_of_creator_under_lock),
-        SCENARIO(creator_runs_new_task),
-        SCENARIO(chain_behind_slow_task),
-        SCENARIO(chain_behind_waiting_task),
-        SCENARIO(pipeline_frees_as_it_goes),
+        SCENARIO(pool_behind_critical),      SCENARIO(descriptors_behind_critical),
+        SCENARIO(pool_at_taskyield),         SCENARIO(pool_at_sleep),
+        SCENARIO(pool_at_taskwait),          SCENARIO(pool_across_taskgroups),
+        SCENARIO(records_of_creator),        SCENARIO(records_of_creator_under_lock),
+        SCENARIO(creator_runs_new_task),     SCENARIO(chain_behind_slow_task),
+        SCENARIO(chain_behind_waiting_task), SCENARIO(pipeline_frees_as_it_goes),
         SCENARIO(no_thread_hoards),
     };
     return run_in_form(argc, argv, scenarios, COUNT_OF(scenarios));

@@ -216,8 +216,10 @@ const struct task_filter *admission_of(struct member *member, const struct task 
             room->rules[room->count++] = (struct rule){.urgency = borrower->urgency};
         for (struct link *link = aside->limits.last; link && room->count < MOST_RULES; link = link->previous) {
             const struct context *context = CONTAINER_OF(link, struct context, limit.link);
-            // An anchor may always have one descendant under way. Beyond that the older limits count too.
-            if (member->anchor && context->sequence < member->anchor->sequence && !room->count)
+            // An anchor may always have one descendant under way, perhaps from an earlier wait. Beyond that the older
+            // limits count too.
+            if (member->anchor && context->sequence < member->anchor->sequence && !room->count &&
+                !anchor_allows_context(member, context))
                 break;
             room->rules[room->count++] = rule_of(aside, &context->limit);
         }
