@@ -270,6 +270,31 @@ static void not_to_task_blocked_on_spare(void)
     }
 }
 
+// The urgent sleeper starts while its parent waits for a dependence. After that nobody waits for it, so it cannot go on
+// above the lock's holder, and its parent must not wait for it to.
+static void not_to_task_that_cannot_resume(void)
+{
+#pragma omp parallel num_threads(1)
+#pragma omp task
+#pragma omp critical
+    {
+#pragma omp task untied
+        {
+#pragma omp task untied priority(URGENT)
+            {usleep(30000);
+    bind_to_thread();
+    ended++;
+}
+#pragma omp task untied depend(out : ended)
+ended++;
+#pragma omp taskwait depend(in : ended)
+bind_to_thread();
+}
+#pragma omp taskwait
+}
+CHECK_EQ(ended, 2);
+}
+
 static void poll_and_end(void)
 {
     while (!is_released)
@@ -416,6 +441,7 @@ int main(int argc, char **argv)
         SCENARIO(newcomer_gives_member_back),
         SCENARIO(not_to_poller),
         SCENARIO(not_to_blocked_task),
+        SCENARIO(not_to_task_that_cannot_resume),
         SCENARIO(not_to_task_blocked_on_spare),
         SCENARIO(bound_doubles_for_queued),
         SCENARIO(bound_doubles_for_dependent),

@@ -32,8 +32,9 @@ struct standing standing_of(const struct member *member)
     struct standing standing = {load_relaxed(&member->aside.user), {UINT64_MAX, UINT64_MAX}};
     struct link *first = member->aside.keepers.list.first;
     const struct context *keeper = first ? CONTAINER_OF(first, struct context, keeper_node.link) : NULL;
-    // One that was set aside before an anchor has lost the member already, and the anchor may need the newcomer.
-    if (keeper && (!member->anchor || keeper->sequence > member->anchor->sequence))
+    // One that an anchor has come over, or no longer allows, has lost the member, and the anchor may need the newcomer.
+    if (keeper &&
+        (!member->anchor || (keeper->sequence > member->anchor->sequence && anchor_allows_context(member, keeper))))
         standing.keeper = keeper->keeper_node.key;
     return standing;
 }
