@@ -176,6 +176,7 @@ struct team {
     OWN_CACHE_LINE struct stall {
         uint64_t starts, completions;
         unsigned looks;
+        bool wants_member; // some context that is ready, or on a spare, has long been waiting for one
     } stall;
 
     struct workshare_team workshare;

@@ -62,8 +62,7 @@ static void say_hang(struct hang hang)
         symbol_name((const void *)hang.occupant, occupant, sizeof occupant));
 }
 
-// Returns whether some context has been waiting for a member.
-static bool see_to_ready(struct member *member)
+static void see_to_ready(struct member *member)
 {
     struct hang hang = {0};
     struct context *stranded = NULL;
@@ -98,19 +97,19 @@ static bool see_to_ready(struct member *member)
         spare_send(member, is_heavy);
     if (wants_swap && !atomic_load(&member->is_idle))
         announce_swap(member);
+    member->team->stall.wants_member |= wants_member;
     say_hang(hang);
-    return wants_member;
 }
 
 // Returns whether there is still something to watch.
-static bool look_at_member(struct member *member, bool *wants_member)
+static bool look_at_member(struct member *member)
 {
     bool is_busy = !atomic_load(&member->is_idle);
     if (is_busy && ready_expire(member))
         announce_context(member, (struct arrival){load_relaxed(&member->ready.top), .is_movable = true});
     bool has_ready = atomic_load(&member->ready.count) || atomic_load(&member->aside.spare_count);
     if (has_ready)
-        *wants_member |= see_to_ready(member);
+        see_to_ready(member);
     return has_ready || (is_busy && load_relaxed(&member->ready.next_deadline)) ||
            (atomic_load(&member->aside.count) && (is_busy || tasks_in_sight(member)));
 }
@@ -125,11 +124,11 @@ static bool look(bool is_periodic)
         if (!atomic_load(&team->has_asked))
             continue;
         unsigned size = atomic_load(&team->size);
-        bool wants_member = false;
+        if (is_periodic) // first, or the members that are woken below would seem to be at work
+            stall_look_at(team, size);
+        team->stall.wants_member = false;
         for (unsigned number = 0; number < size; number++)
-            has_work |= look_at_member(team->members[number], &wants_member);
-        if (is_periodic)
-            stall_look_at(team, size, wants_member);
+            has_work |= look_at_member(team->members[number]);
         has_work |= atomic_load(&team->is_at_bound) || load_relaxed(&team->doublings);
     }
     fork_gate_leave();

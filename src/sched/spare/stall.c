@@ -138,15 +138,15 @@ static void adjust_bounds(struct team *team, unsigned size, const struct census 
     }
 }
 
-void stall_look_at(struct team *team, unsigned size, bool wants_member)
+void stall_look_at(struct team *team, unsigned size)
 {
     struct census census = take_census(team, size);
+    bool wants_member = census.has_claim_waiters || team->stall.wants_member;
+    bool needs_samples = wants_member || load_relaxed(&team->is_at_bound);
+    bool computes = !needs_samples || anything_computes(team, size); // before anyone is woken
     // On libgomp a waiter has a thread, and so can always run the tasks that it waits for.
     if (census.aside && census.has_queued && census.starts == team->stall.starts)
         wake_waiters_of_queued(team, false);
-    wants_member |= census.has_claim_waiters; // which may wait on the member's own thread
-    bool needs_samples = wants_member || load_relaxed(&team->is_at_bound);
-    bool computes = !needs_samples || anything_computes(team, size);
     for (unsigned number = 0; wants_member && number < size; number++)
         release_from_blocked_keepers(team->members[number]);
     adjust_bounds(team, size, &census, computes);

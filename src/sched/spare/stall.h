@@ -3,5 +3,5 @@
 
 #include "sched/core/team.h"
 
-// At each of the monitor's periodic looks. `wants_member`: a context that is ready, or on a spare, waits for one.
-void stall_look_at(struct team *team, unsigned size, bool wants_member);
+// At each of the monitor's periodic looks.
+void stall_look_at(struct team *team, unsigned size);
