@@ -270,6 +270,23 @@ static void not_to_task_blocked_on_spare(void)
     }
 }
 
+static void sleep_and_ask(void)
+{
+    usleep(30000);
+    bind_to_thread();
+    ended++;
+}
+
+static void leave_sleeper_and_ask(void)
+{
+#pragma omp task untied priority(URGENT)
+    sleep_and_ask();
+#pragma omp task untied depend(out : ended)
+    ended++;
+#pragma omp taskwait depend(in : ended)
+    bind_to_thread();
+}
+
 // The urgent sleeper starts while its parent waits for a dependence. After that nobody waits for it, so it cannot go on
 // above the lock's holder, and its parent must not wait for it to.
 static void not_to_task_that_cannot_resume(void)
@@ -279,20 +296,10 @@ static void not_to_task_that_cannot_resume(void)
 #pragma omp critical
     {
 #pragma omp task untied
-        {
-#pragma omp task untied priority(URGENT)
-            {usleep(30000);
-    bind_to_thread();
-    ended++;
-}
-#pragma omp task untied depend(out : ended)
-ended++;
-#pragma omp taskwait depend(in : ended)
-bind_to_thread();
-}
+        leave_sleeper_and_ask();
 #pragma omp taskwait
-}
-CHECK_EQ(ended, 2);
+    }
+    CHECK_EQ(ended, 2);
 }
 
 static void poll_and_end(void)
