@@ -6,6 +6,7 @@ enum { VERSION_IS_HIDDEN = 0x8000 };
 struct symbols {
     const Elf64_Sym *table;
     const Elf64_Half *versions;
+    const Elf64_Verdef *definitions; // of versions
     const char *names;
 };
 
@@ -22,28 +23,55 @@ uintptr_t dynamic_value(struct dynamic object, long tag)
     return 0;
 }
 
+static uintptr_t distance(uintptr_t a, uintptr_t b)
+{
+    return a > b ? a - b : b - a;
+}
+
 const void *dynamic_table(struct dynamic object, long tag)
 {
     uintptr_t address = dynamic_value(object, tag);
-    // The loader adds the base only where it can write to the section.
-    return (const void *)(address && address < object.base ? address + object.base : address);
+    // The loader adds the base only where it can write to the section. A base may be small, or wrap round, as that of
+    // gVisor's vDSO does; but a table lies in the same object as the section.
+    uintptr_t section = (uintptr_t)object.entries, moved = address + object.base;
+    return (const void *)(address && distance(moved, section) < distance(address, section) ? moved : address);
+}
+
+// What follows the prefix, or null if the text starts otherwise.
+static const char *after(const char *prefix, const char *text)
+{
+    while (*prefix && *prefix == *text)
+        prefix++, text++;
+    return *prefix ? NULL : text;
+}
+
+// As for the loader, a symbol without a version serves for any.
+static bool has_version(const struct symbols *symbols, unsigned number, const char *version)
+{
+    const Elf64_Verdef *entry = symbols->definitions;
+    if (number <= VER_NDX_GLOBAL || !entry)
+        return true;
+    while (entry->vd_ndx != number && entry->vd_next)
+        entry = (const void *)((const char *)entry + entry->vd_next);
+    const Elf64_Verdaux *name = (const void *)((const char *)entry + entry->vd_aux);
+    const char *rest = after(symbols->names + name->vda_name, version);
+    return rest && !*rest;
 }
 
 static bool is_definition(const struct symbols *symbols, uint32_t index, const char *name)
 {
     const Elf64_Sym *symbol = &symbols->table[index];
-    if (symbol->st_shndx == SHN_UNDEF || (symbols->versions && symbols->versions[index] & VERSION_IS_HIDDEN))
-        return false;
-    for (const char *own = symbols->names + symbol->st_name; *own == *name; own++, name++)
-        if (!*own)
-            return true;
-    return false;
+    const char *rest = symbol->st_shndx == SHN_UNDEF ? NULL : after(symbols->names + symbol->st_name, name);
+    unsigned version = symbols->versions ? symbols->versions[index] : VER_NDX_GLOBAL;
+    if (rest && *rest == '@')
+        return has_version(symbols, version & ~VERSION_IS_HIDDEN, rest + 1);
+    return rest && !*rest && !(version & VERSION_IS_HIDDEN);
 }
 
 static const Elf64_Sym *find_by_hash(const struct symbols *symbols, const struct gnu_hash *table, const char *name)
 {
     uint32_t hash = 5381;
-    for (const char *next = name; *next; next++)
+    for (const char *next = name; *next && *next != '@'; next++)
         hash = hash * 33 + (unsigned char)*next;
     const uint32_t *buckets = (const uint32_t *)(table->filter + table->filter_words);
     const uint32_t *hashes = buckets + table->bucket_count;
@@ -60,7 +88,7 @@ static const Elf64_Sym *find_by_hash(const struct symbols *symbols, const struct
 static const Elf64_Sym *find(struct dynamic object, const char *name)
 {
     struct symbols symbols = {dynamic_table(object, DT_SYMTAB), dynamic_table(object, DT_VERSYM),
-                              dynamic_table(object, DT_STRTAB)};
+                              dynamic_table(object, DT_VERDEF), dynamic_table(object, DT_STRTAB)};
     const struct gnu_hash *table = dynamic_table(object, DT_GNU_HASH);
     if (table)
         return find_by_hash(&symbols, table, name);
@@ -98,16 +126,25 @@ const struct link_map *dynamic_earlier_definer(const char *name)
     return NULL;
 }
 
-void *dynamic_next_function(const char *name)
+void *dynamic_later_function(const char *name)
 {
-    void *last_earlier = NULL; // for when libc comes before us, and someone calls us all the same
+    void *function = NULL;
     bool is_past_us = false;
-    for (const struct link_map *map = _r_debug.r_map; map; map = map->l_next) {
-        void *function = map->l_ld == _DYNAMIC ? NULL : dynamic_function(dynamic_of(map), name);
-        if (function && is_past_us)
-            return function;
-        last_earlier = function ? function : last_earlier;
+    for (const struct link_map *map = _r_debug.r_map; map && !function; map = map->l_next) {
+        function = is_past_us ? dynamic_function(dynamic_of(map), name) : NULL;
         is_past_us |= map->l_ld == _DYNAMIC;
     }
-    return last_earlier;
+    return function;
+}
+
+void *dynamic_next_function(const char *name)
+{
+    void *function = dynamic_later_function(name);
+    if (function)
+        return function;
+    for (const struct link_map *map = _r_debug.r_map; map && map->l_ld != _DYNAMIC; map = map->l_next) {
+        void *earlier = dynamic_function(dynamic_of(map), name);
+        function = earlier ? earlier : function;
+    }
+    return function;
 }

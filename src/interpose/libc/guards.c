@@ -15,12 +15,13 @@ enum guard_call { GUARD_ACQUIRE, GUARD_RELEASE, GUARD_ABORT, GUARD_CALLS };
 // Null ones mean that a program with a static C++ runtime was linked to us first, or that nothing was looked for yet.
 static _Atomic(void *) runtime_functions[GUARD_CALLS];
 
-static int search_while_listed(struct dl_phdr_info *info, size_t size, void *unused)
+static int search_while_listed(struct dl_phdr_info *info, size_t size, void *search)
 {
-    (void)info, (void)size, (void)unused;
-    runtime_functions[GUARD_ACQUIRE] = dynamic_next_function("__cxa_guard_acquire");
-    runtime_functions[GUARD_RELEASE] = dynamic_next_function("__cxa_guard_release");
-    runtime_functions[GUARD_ABORT] = dynamic_next_function("__cxa_guard_abort");
+    (void)info, (void)size;
+    void *(*find)(const char *) = (void *(*)(const char *))search;
+    runtime_functions[GUARD_ACQUIRE] = find("__cxa_guard_acquire");
+    runtime_functions[GUARD_RELEASE] = find("__cxa_guard_release");
+    runtime_functions[GUARD_ABORT] = find("__cxa_guard_abort");
     return 1;
 }
 
@@ -28,20 +29,21 @@ static int search_while_listed(struct dl_phdr_info *info, size_t size, void *unu
 static void *runtime_function(enum guard_call call)
 {
     if (!runtime_functions[call])
-        fork_gate_visit_objects(search_while_listed, NULL);
+        fork_gate_visit_objects(search_while_listed, (void *)dynamic_next_function);
     return runtime_functions[call];
 }
 
-// The first guard may come in the child of a fork, where the list's lock can be held for good.
+// The first guard may come in the child of a fork, where the list's lock can be held for good. Every process
+// comes here, so it reads nothing that the kernel or a sandbox has mapped.
 __attribute__((constructor)) static void find_runtime_early(void)
 {
-    dl_iterate_phdr(search_while_listed, NULL);
+    dl_iterate_phdr(search_while_listed, (void *)dynamic_later_function);
 }
 
 void libc_guards_after_dlclose(void)
 {
     if (runtime_functions[GUARD_ACQUIRE])
-        fork_gate_visit_objects(search_while_listed, NULL);
+        fork_gate_visit_objects(search_while_listed, (void *)dynamic_next_function);
 }
 
 static int acquire_without_runtime(atomic_uint *guard)
