@@ -71,8 +71,7 @@ void fork_gate_open_in_child(void)
     depth--;
 }
 
-// For the forks that do not pass through our wrapper, such as forkpty's.
-static void register_handlers(void)
+void fork_gate_watch_forks(void)
 {
     if (unlikely(!load_relaxed(&is_registered)) && !atomic_exchange(&is_registered, true))
         pthread_atfork(fork_gate_close, fork_gate_open_in_parent, fork_gate_open_in_child);
@@ -86,7 +85,7 @@ bool fork_gate_enter(void)
         leave(INSIDE);
         return false;
     }
-    register_handlers();
+    fork_gate_watch_forks();
     return true;
 }
 

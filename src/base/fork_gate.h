@@ -17,6 +17,8 @@ void fork_gate_leave(void);
 // dl_iterate_phdr, between those two.
 void fork_gate_visit_objects(int (*visit)(struct dl_phdr_info *, size_t, void *), void *argument);
 
+// Adds fork handlers, once, for the forks that do not pass through our wrapper, such as forkpty's.
+void fork_gate_watch_forks(void);
 // Around a fork. All these calls nest.
 void fork_gate_close(void);
 void fork_gate_open_in_parent(void);

@@ -1,6 +1,7 @@
 // The one file that knows all the folders of the scheduler, and so ties them together.
 #include "sched/start.h"
 
+#include "base/fork_gate.h"
 #include "base/system.h"
 #include "sched/core/ancestry.h"
 #include "sched/core/announce.h"
@@ -22,6 +23,7 @@
 
 #include <pthread.h>
 
+static atomic_bool has_started, watches_forks;
 // While the calling thread forks: the parent.
 static _Thread_local long forking_process;
 
@@ -62,7 +64,8 @@ const struct sched_hooks sched_hooks = {
 
 static void before_fork(void)
 {
-    forking_process = system_call(SYS_getpid, 0, 0, 0, 0);
+    if (has_started)
+        forking_process = system_call(SYS_getpid, 0, 0, 0, 0);
 }
 
 static void after_fork_in_parent(void)
@@ -100,6 +103,15 @@ void sched_catch_up_with_fork(void)
         after_fork();
 }
 
+// The first OpenMP call would be too late: a fork that has begun ignores new handlers, and before glibc 2.36 whoever
+// adds one waits for that fork. Only a call from another library's constructor comes sooner.
+__attribute__((constructor)) static void watch_forks(void)
+{
+    if (!atomic_exchange(&watches_forks, true))
+        pthread_atfork(before_fork, after_fork_in_parent, after_fork);
+    fork_gate_watch_forks(); // the last handler to be added is the first to prepare
+}
+
 void sched_start(void (*refresh_objects)(void))
 {
     sched_facts.refresh_objects = refresh_objects;
@@ -116,7 +128,8 @@ void sched_start(void (*refresh_objects)(void))
                                           .pass_on = pass_request_on_from_hook,
                                           .start_keeper = monitor_start,
                                           .holds_ended = claim_release_running});
-    pthread_atfork(before_fork, after_fork_in_parent, after_fork);
+    watch_forks();
+    has_started = true;
 }
 
 void sched_pause(void)

@@ -117,8 +117,7 @@ __attribute__((used)) void *libc_before_start(_Atomic(void *) *slot, const char 
     return libc_before_touch(slot, name, caller);
 }
 
-// A fork handler would come too late for the first OpenMP call: a fork that has begun ignores the handlers that this
-// call registers.
+// The gate closes before any handler of the program's can take a lock that those inside it need.
 WRAPPER pid_t fork(void)
 {
     spare_shed_lightness();

@@ -105,9 +105,11 @@ static int status_of(pid_t child)
     return WEXITSTATUS(status);
 }
 
+static pid_t (*make_child)(void) = fork;
+
 static void work_in_child(void)
 {
-    pid_t child = fork();
+    pid_t child = make_child();
     if (child == 0) {
         do_work();
         _exit(0);
@@ -165,12 +167,6 @@ static void try_every_stop(void *(*caller)(void *), void (*forker)(void), int fe
     CHECK(stop > fewest_stops);
 }
 
-static void skip_unless_handlers_may_register(void)
-{
-    if (!__GLIBC_PREREQ(2, 36))
-        exit(CHECK_SKIPPED);
-}
-
 static void *call_under_lock(void *stop)
 {
     pthread_mutex_lock(&mutex);
@@ -190,7 +186,6 @@ static void handler_needs_lock(void)
 {
     pthread_t thread;
     int no_stop = 0;
-    skip_unless_handlers_may_register();
     CHECK_EQ(pthread_atfork(start_call_and_lock, NULL, NULL), 0);
     CHECK_EQ(pthread_create(&thread, NULL, call_under_lock, &no_stop), 0);
     await(&has_stopped);
@@ -203,7 +198,6 @@ static void handler_needs_lock(void)
 
 static void call_in_handler(void)
 {
-    skip_unless_handlers_may_register();
     CHECK_EQ(pthread_atfork(call_openmp, call_openmp, call_openmp), 0);
     work_in_child();
     work_in_child();
@@ -281,6 +275,9 @@ int main(int count, char **arguments)
 {
     CHECK_EQ(count, 2);
     setvbuf(stdout, NULL, _IONBF, 0);
+    // As in daemon and forkpty, and wherever libc comes before libulmt.
+    if (getenv("FORK_PAST_WRAPPER"))
+        make_child = (pid_t(*)(void))dlsym(dlopen("libc.so.6", RTLD_LAZY), "fork");
     if (strcmp(arguments[1], "fork_inside") == 0)
         try_every_stop(make_first_call, fork_inside, STOPS_IN_CALL);
     else if (strcmp(arguments[1], "fork_in_dlclose") == 0)
