@@ -4,7 +4,11 @@
 # GCC generates calls to libgomp.
 include_guard(GLOBAL)
 
-find_program(ULMT_GCC gcc REQUIRED DOC "The GCC that builds OpenMP programs in C")
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    set(ULMT_GCC ${CMAKE_C_COMPILER})
+else()
+    find_program(ULMT_GCC gcc REQUIRED DOC "The GCC that builds OpenMP programs in C")
+endif()
 
 # CMake allows one compiler for each language, so C targets swap theirs through a launcher.
 function(ulmt_build_with_gcc target)

@@ -1,11 +1,16 @@
 # Programs go to examples/ in the build directory.
+include(OpenMPPrograms)
 include_directories(.)
 
 ulmt_program(urgent_delay SOURCES urgent_delay/main.c)
-ulmt_program(timeline SOURCES timeline.c)
 ulmt_program(hashtag SOURCES hashtag/main.c hashtag/posts.c hashtag/index.c)
 ulmt_program(stm SOURCES stm/main.c stm/stm.c LIBS ulmt)
 ulmt_program(pdes SOURCES pdes/main.c pdes/timewarp.c LIBS ulmt)
+
+execute_process(COMMAND ${ULMT_GCC} -dumpversion OUTPUT_VARIABLE gcc_version)
+if(gcc_version VERSION_GREATER_EQUAL 11) # for detached tasks
+    ulmt_program(timeline SOURCES timeline.c)
+endif()
 
 find_package(MPI QUIET COMPONENTS C)
 if(MPI_C_FOUND)

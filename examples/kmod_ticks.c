@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,7 +50,8 @@ static void register_self(void)
 
 static void set_ticks(bool on)
 {
-    require(ioctl(device, ULMT_IOC_TICKS, &(struct ulmt_ticks){.tid = gettid(), .on = on}) == 0, "switch ticks");
+    require(ioctl(device, ULMT_IOC_TICKS, &(struct ulmt_ticks){.tid = (pid_t)syscall(SYS_gettid), .on = on}) == 0,
+            "switch ticks");
 }
 
 static const char *clock_name(void)

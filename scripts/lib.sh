@@ -5,8 +5,8 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 # shellcheck disable=SC2034 # the scripts that source this file use these
 {
-    BUILD_PACKAGES=(cmake make gcc libc6-dev pkgconf libelf-dev libjansson-dev)
-    TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ gfortran python3 git file dpkg-dev xz-utils libcriterion-dev gcc-12-source
+    BUILD_PACKAGES=(cmake make gcc libc6-dev libelf-dev libjansson-dev)
+    TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ gfortran pkgconf python3 git file dpkg-dev xz-utils libcriterion-dev gcc-12-source
         libopenblas-dev libfftw3-dev openmpi-bin libopenmpi-dev clang 'libomp-dev|libomp-*-dev' gdb valgrind graphviz
         libunwind-dev libgc-dev)
     DOWNLOADS=${XDG_CACHE_HOME:-$HOME/.cache}/ulmt

@@ -5,7 +5,8 @@ add_library(ulmt SHARED ${library_sources})
 target_include_directories(ulmt PRIVATE . ${PROJECT_SOURCE_DIR}/kernel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_definitions(ulmt PRIVATE ULMT_VERSION="${PROJECT_VERSION}")
 target_compile_options(ulmt PRIVATE -fvisibility=hidden -ftls-model=initial-exec -fno-plt -fasynchronous-unwind-tables)
-target_link_options(ulmt PRIVATE LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noexecstack)
+target_link_libraries(ulmt PRIVATE pthread ${CMAKE_DL_LIBS}) # apart from libc before glibc 2.34
+target_link_options(ulmt PRIVATE LINKER:--no-as-needed LINKER:-z,now LINKER:-z,nodelete LINKER:-z,noexecstack)
 set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
@@ -21,10 +22,18 @@ endif()
 
 include(VersionScript)
 set(version_script ${CMAKE_CURRENT_BINARY_DIR}/libulmt.map)
-ulmt_write_version_script(${CMAKE_CURRENT_SOURCE_DIR}/base/exports.def ${version_script})
+ulmt_write_version_script(${CMAKE_CURRENT_SOURCE_DIR}/interpose/libc/versions.map
+                          ${CMAKE_CURRENT_SOURCE_DIR}/base/exports.def ${version_script})
 target_link_options(ulmt PRIVATE LINKER:--version-script=${version_script})
 set_property(TARGET ulmt APPEND PROPERTY LINK_DEPENDS ${version_script})
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/cli/CMakeLists.txt)
+if(NOT PROJECT_IS_TOP_LEVEL)
+    add_library(ulmt::ulmt ALIAS ulmt)
+    # As in ulmt-config.cmake.
+    target_link_options(ulmt INTERFACE
+                        "$<BUILD_INTERFACE:LINKER:--push-state,--no-as-needed,$<TARGET_FILE:ulmt>,--pop-state>")
+endif()
+
+if(NOT ULMT_LIBRARY_ONLY)
     add_subdirectory(cli)
 endif()

@@ -1,13 +1,29 @@
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(COMMAND_LIBRARIES REQUIRED IMPORTED_TARGET libelf jansson)
-
-file(GLOB command_sources CONFIGURE_DEPENDS *.c)
 # The command shares the library's tables and rules, so that it cannot disagree with them.
-add_executable(ulmt_command ${command_sources} ../base/message.c ../base/options.c ../base/exports.c
-                            ../preempt/object_rules.c ../trace/files.c ../trace/text.c)
+add_executable(ulmt_command command.c help.c launch.c main.c run.c ../base/message.c ../base/options.c ../trace/files.c
+                            ../trace/text.c)
 target_include_directories(ulmt_command PRIVATE .. ${PROJECT_SOURCE_DIR}/kernel)
 target_compile_definitions(ulmt_command PRIVATE ULMT_VERSION="${PROJECT_VERSION}"
                                                 ULMT_LIBRARY_NAME="libulmt.so.${PROJECT_VERSION_MAJOR}")
-target_link_libraries(ulmt_command PRIVATE PkgConfig::COMMAND_LIBRARIES m)
+target_link_libraries(ulmt_command PRIVATE m)
 add_dependencies(ulmt_command ulmt) # to Ninja, "ulmt" is the command's file
 set_target_properties(ulmt_command PROPERTIES OUTPUT_NAME ulmt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# A user without root may have neither library, and `ulmt run` needs none.
+function(ulmt_add_subcommands names package header library)
+    string(TOUPPER ULMT_${package} prefix)
+    find_path(${prefix}_INCLUDE_DIR ${header})
+    find_library(${prefix}_LIBRARY ${library})
+    if(${prefix}_INCLUDE_DIR AND ${prefix}_LIBRARY)
+        target_sources(ulmt_command PRIVATE ${ARGN})
+        target_include_directories(ulmt_command SYSTEM PRIVATE ${${prefix}_INCLUDE_DIR})
+        target_link_libraries(ulmt_command PRIVATE ${${prefix}_LIBRARY})
+    else()
+        message(WARNING " ${package}'s development files are not installed, so the ulmt command will lack ${names}")
+        target_compile_definitions(ulmt_command PRIVATE ${prefix}_IS_MISSING)
+    endif()
+endfunction()
+
+ulmt_add_subcommands("`check`" libelf gelf.h elf check.c check_machine.c check_preemption.c libraries.c object.c
+                     ../base/exports.c ../preempt/object_rules.c)
+ulmt_add_subcommands("`compare` and `report`" jansson jansson.h jansson compare.c document.c picture.c report.c tables.c
+                     timeline.c trial.c)

@@ -11,6 +11,22 @@ static int command_version(char **words)
     return STATUS_YES;
 }
 
+// Stands in for a subcommand whose library the build did not find.
+#define LEFT_OUT(name, library)                                                                                        \
+    int command_##name(char **words)                                                                                   \
+    {                                                                                                                  \
+        (void)words;                                                                                                   \
+        fail("`ulmt " #name "` needs " library ", whose development files were missing when this command was built");  \
+    }
+
+#ifdef ULMT_LIBELF_IS_MISSING
+LEFT_OUT(check, "libelf")
+#endif
+#ifdef ULMT_JANSSON_IS_MISSING
+LEFT_OUT(compare, "jansson")
+LEFT_OUT(report, "jansson")
+#endif
+
 static const struct {
     const char *name;
     int (*perform)(char **words);

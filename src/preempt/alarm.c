@@ -2,12 +2,13 @@
 
 #include "base/futex.h"
 #include "base/timing.h"
+#include "preempt/code.h"
 #include "preempt/target.h"
 
 static struct {
     OWN_CACHE_LINE _Atomic uint64_t wakes_at; // NEVER while it is awake, so that it hears of every alarm
     atomic_uint calls;
-    atomic_bool exists;
+    atomic_bool exists, owes_refresh;
 } keeper;
 
 // Against alarms_keep_once: it sees what the caller wrote before, or we see when it will wake.
@@ -31,6 +32,12 @@ void alarm_set_by(struct target *target, uint64_t due)
     while (due < known && !atomic_compare_exchange_weak(&target->resend_at, &known, due))
         continue;
     alarms_wake_keeper(due);
+}
+
+void alarms_ask_for_refresh(void)
+{
+    atomic_store(&keeper.owes_refresh, true);
+    alarms_wake_keeper(0);
 }
 
 bool alarms_are_kept(void)
@@ -83,6 +90,8 @@ void alarms_keep_once(uint64_t (*work)(void))
 {
     atomic_store(&keeper.wakes_at, NEVER);
     unsigned calls = atomic_load(&keeper.calls);
+    if (atomic_exchange(&keeper.owes_refresh, false))
+        code_refresh_now_and_then();
     uint64_t next = NEVER, now = clock_now();
     for (struct target *target = first_target(); target; target = target->next)
         next = earlier_of(next, serve(target, now));

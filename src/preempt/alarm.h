@@ -10,6 +10,8 @@ void alarm_set(struct target *target, uint64_t due);
 void alarm_set_by(struct target *target, uint64_t due);
 // Whether a thread keeps the time.
 bool alarms_are_kept(void);
+// Has that thread look for newly loaded objects, which a handler cannot do.
+void alarms_ask_for_refresh(void);
 // Wakes that thread, unless it will be awake by then. Safe in a handler.
 void alarms_wake_keeper(uint64_t due);
 

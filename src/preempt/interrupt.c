@@ -146,8 +146,11 @@ static void serve(struct target *self, ucontext_t *context)
     } else {
         if (unlikely(tracing))
             trace_refusal(self->recorder, refusal);
-        if (refusal == REFUSAL_UNKNOWN_FRAME)
+        if (refusal == REFUSAL_UNKNOWN_FRAME) {
+            if (object_map_may_lag())
+                alarms_ask_for_refresh();
             explain_unknown_frame(self, context);
+        }
         if (self->retry_delay)
             hooks.pass_on();
 

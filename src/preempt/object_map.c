@@ -16,6 +16,16 @@
 
 enum { MOST_OBJECTS = 4096 };
 
+// The answer of _dl_find_object, which the headers that we are built with may lack.
+struct found_object {
+    unsigned long long flags;
+    void *start, *end;
+    const struct link_map *map;
+    const void *frame_index;
+    unsigned long long reserved[7];
+};
+
+static _Atomic(int (*)(void *, struct found_object *)) find_object;
 static struct object objects[MOST_OBJECTS];
 static atomic_size_t object_count;
 static unsigned long long known_loads, known_unloads;
@@ -129,31 +139,24 @@ static const struct object *record_at(uintptr_t address)
     return NULL;
 }
 
-#ifdef DLFO_STRUCT_HAS_EH_DBASE
 // From glibc 2.35 the loader answers without a lock. So we notice objects that have come since the last refresh, and
 // those that went without a call of dlclose: when a dlopen fails, and when libc unloads its own.
 const struct object *object_at(uintptr_t address, struct object *spare)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
-        return NULL;
     const struct object *object = record_at(address);
-    if (object && object->frame_index == found.dlfo_eh_frame)
+    if (!find_object)
+        return object && !strstr(object->path, "/gconv/") ? object : NULL; // libc unloads these without dlclose
+    struct found_object found;
+    if (find_object((void *)address, &found) != 0)
+        return NULL;
+    if (object && object->frame_index == found.frame_index)
         return object;
-    const struct link_map *map = found.dlfo_link_map;
+    const struct link_map *map = found.map;
     *spare =
-        (struct object){.frame_index = found.dlfo_eh_frame, .path = map->l_name, .dynamic = {map->l_addr, map->l_ld}};
+        (struct object){.frame_index = found.frame_index, .path = map->l_name, .dynamic = {map->l_addr, map->l_ld}};
     classify(spare, false, false);
     return spare;
 }
-#else
-const struct object *object_at(uintptr_t address, struct object *spare)
-{
-    (void)spare;
-    const struct object *object = record_at(address);
-    return object && !strstr(object->path, "/gconv/") ? object : NULL; // libc unloads these without dlclose
-}
-#endif
 
 static struct object *free_record(void)
 {
@@ -170,9 +173,10 @@ static void add_object(const struct dl_phdr_info *info)
         SAY_ONCE("more than %d objects are loaded; tasks are not preempted inside the others", MOST_OBJECTS);
         return;
     }
-    uintptr_t start = UINTPTR_MAX, end = 0;
+    // Only its code: a later object may lie in a gap between the segments of one that the kernel mapped.
+    uintptr_t start = UINTPTR_MAX, end = 1; // zero would mark a free record
     for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
-        if (header->p_type != PT_LOAD)
+        if (header->p_type != PT_LOAD || !(header->p_flags & PF_X))
             continue;
         start = start == UINTPTR_MAX ? info->dlpi_addr + header->p_vaddr : start;
         end = info->dlpi_addr + header->p_vaddr + header->p_memsz;
@@ -186,8 +190,10 @@ static void add_object(const struct dl_phdr_info *info)
     classify(object, is_executable, segment(info, PT_TLS));
     if (!stack_checker)
         stack_checker = stack_checker_in(object->dynamic);
-    if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version"))
+    if (!libc && object->kind == OBJECT_SYSTEM && dynamic_defines(object->dynamic, "gnu_get_libc_version")) {
         libc = object;
+        find_object = (int (*)(void *, struct found_object *))dynamic_function(object->dynamic, "_dl_find_object");
+    }
     if (dynamic_defines(object->dynamic, "_ULx86_64_step") || dynamic_defines(object->dynamic, "unw_step")) // LLVM's
         has_libunwind = true;
     store_release(&object->end, end);
@@ -304,6 +310,11 @@ void object_map_refresh(void (*changed)(void))
 bool object_map_exists(void)
 {
     return load_relaxed(&object_count);
+}
+
+bool object_map_may_lag(void)
+{
+    return !find_object;
 }
 
 const struct object *object_with_tls(enum tls_use use)

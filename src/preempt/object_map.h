@@ -19,6 +19,8 @@ struct object {
 // Catches up with the loader, and calls `changed` if there was anything new. Not in a handler.
 void object_map_refresh(void (*changed)(void));
 bool object_map_exists(void);
+// Whether object_at knows only the objects of the last refresh, as before glibc 2.35.
+bool object_map_may_lag(void);
 // Null if no object holds the address; one that has no record yet is described in `spare`. Safe in a handler, for an
 // address that this thread runs.
 const struct object *object_at(uintptr_t address, struct object *spare);

@@ -4,6 +4,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 Symbol = tuple[str, str]
@@ -47,9 +48,18 @@ def misexported(table: str) -> list[str]:
     return complaints("not exported", wanted - ours) + complaints("exported by mistake", extra)
 
 
+def ambiguous() -> list[str]:
+    """A wrapper without a version cannot tell which of several functions of one name its caller means."""
+    command = ["nm", "--dynamic", "--defined-only", "--with-symbol-versions", installed("libc.so.6")]
+    functions = set(re.findall(r"^(\w+) [^A] ([^@\s]+)", subprocess.check_output(command, text=True), re.MULTILINE))
+    counts = Counter(name for _, name in functions)
+    unversioned = {s for s in exports(os.environ["TEST_LIBRARY"]) if not s[1] and counts[s[0]] > 1}
+    return complaints("libc has several, so it belongs in versions.map", unversioned)
+
+
 def main(copies: list[str]) -> None:
     table = TABLE.read_text()
-    faults = misexported(table) + [fault for libgomp in copies for fault in unclassified(table, libgomp)]
+    faults = misexported(table) + ambiguous() + [fault for libgomp in copies for fault in unclassified(table, libgomp)]
     sys.exit("\n".join(faults) or None)
 
 

@@ -156,7 +156,9 @@ static void hold_a_lock(int victim)
     case 2: UNDER(pthread_mutex_timedlock(&own->mutex, &far), pthread_mutex_unlock(&own->mutex)); break;
     case 3: UNDER(pthread_rwlock_rdlock(&own->rwlock), pthread_rwlock_unlock(&own->rwlock)); break;
     case 4: UNDER(pthread_rwlock_wrlock(&own->rwlock), pthread_rwlock_unlock(&own->rwlock)); break;
-    case 5: UNDER(pthread_rwlock_clockwrlock(&own->rwlock, CLOCK_REALTIME, &far), pthread_rwlock_unlock(&own->rwlock)); break;
+#if __GLIBC_PREREQ(2, 30)
+    case 5: UNDER(pthread_rwlock_clockwrlock(&own->rwlock, CLOCK_MONOTONIC, &far), pthread_rwlock_unlock(&own->rwlock)); break;
+#endif
     case 6: UNDER(pthread_spin_lock(&own->spin), pthread_spin_unlock(&own->spin)); break;
     case 7: UNDER(mtx_lock(&own->c11), mtx_unlock(&own->c11)); break;
     case 8: UNDER(omp_set_lock(&own->simple), omp_unset_lock(&own->simple)); break;

@@ -5,6 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#if !__GLIBC_PREREQ(2, 30) && !defined(__cplusplus)
+#include <sys/syscall.h>
+long syscall(long number, ...);
+#define gettid() ((pid_t)syscall(SYS_gettid))
+#endif
+
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 
 /* For integers. Prints both values when they differ. */

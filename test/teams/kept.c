@@ -128,6 +128,10 @@ static void *work_and_end(void *unused)
     return unused;
 }
 
+#if !__GLIBC_PREREQ(2, 33)
+#define mallinfo2 mallinfo
+#endif
+
 // The heap in use after so many threads have had teams, one after another.
 static size_t heap_after_threads(int count)
 {

@@ -4,7 +4,9 @@
 #include "interpose/libc/real.h"
 
 #include <errno.h>
+#include <gnu/libc-version.h>
 #include <stdio.h>
+#include <string.h>
 #include <threads.h>
 
 // The library takes none of these locks. A call that returns to it is the last jump of a callback, such as a copy
@@ -28,14 +30,25 @@ static int wait_for_lock(enum lock_kind kind, void *lock, clockid_t clock, const
 {
     if (kind == SPINNING)
         return REAL(pthread_spin_lock)(lock);
-    if (kind == MUTEX && time) // the first form serves every kind of mutex
-        return clock == CLOCK_REALTIME ? AS_OWNER(pthread_mutex_timedlock, lock, time)
-                                       : AS_OWNER(pthread_mutex_clocklock, lock, clock, time);
-    if (kind == MUTEX)
-        return AS_OWNER(pthread_mutex_lock, lock);
-    if (kind == READING)
-        return time ? AS_OWNER(pthread_rwlock_clockrdlock, lock, clock, time) : AS_OWNER(pthread_rwlock_rdlock, lock);
-    return time ? AS_OWNER(pthread_rwlock_clockwrlock, lock, clock, time) : AS_OWNER(pthread_rwlock_wrlock, lock);
+    if (!time)
+        return kind == MUTEX     ? AS_OWNER(pthread_mutex_lock, lock)
+               : kind == READING ? AS_OWNER(pthread_rwlock_rdlock, lock)
+                                 : AS_OWNER(pthread_rwlock_wrlock, lock);
+    if (clock == CLOCK_REALTIME) // these serve every glibc, and every kind of mutex
+        return kind == MUTEX     ? AS_OWNER(pthread_mutex_timedlock, lock, time)
+               : kind == READING ? AS_OWNER(pthread_rwlock_timedrdlock, lock, time)
+                                 : AS_OWNER(pthread_rwlock_timedwrlock, lock, time);
+    return kind == MUTEX     ? AS_OWNER(pthread_mutex_clocklock, lock, clock, time)
+           : kind == READING ? AS_OWNER(pthread_rwlock_clockrdlock, lock, clock, time)
+                             : AS_OWNER(pthread_rwlock_clockwrlock, lock, clock, time);
+}
+
+struct timespec patience_end(clockid_t *clock)
+{
+    *clock = strverscmp(gnu_get_libc_version(), "2.30") >= 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
+    struct timespec now;
+    clock_gettime(*clock, &now);
+    return clock_timespec((uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec + LOCK_PATIENCE);
 }
 
 static int unlock(enum lock_kind kind, void *lock)
@@ -55,8 +68,9 @@ ALWAYS_INLINE int take(enum lock_kind kind, void *lock, clockid_t clock, const s
             return lock_count_if_taken(result);
         claim_release_running(); // its holder may be waiting for a task that needs the member's number
         if (!time && lock_holder_may_need_thread(caller)) {
-            struct timespec end = clock_timespec(clock_now() + LOCK_PATIENCE);
-            result = kind == SPINNING ? ETIMEDOUT : QUIETLY(wait_for_lock(kind, lock, CLOCK_MONOTONIC, &end));
+            clockid_t end_clock;
+            struct timespec end = patience_end(&end_clock);
+            result = kind == SPINNING ? ETIMEDOUT : QUIETLY(wait_for_lock(kind, lock, end_clock, &end));
             if (result == ETIMEDOUT)
                 continue;
             result = result == EINVAL ? EBUSY : result; // some kinds of mutex refuse the clock

@@ -3,12 +3,26 @@
 
 #include <threads.h>
 
-enum { ONCE_IS_DONE = 2 }; // glibc's flag
+static void do_nothing(void)
+{
+}
+
+// What a flag holds is glibc's own affair, so it is compared with one that we have seen to its end.
+static bool is_done(void *once)
+{
+    static _Atomic pthread_once_t done;
+    if (unlikely(!load_relaxed(&done))) {
+        pthread_once_t sample = PTHREAD_ONCE_INIT;
+        REAL(pthread_once)(&sample, do_nothing);
+        store_relaxed(&done, sample);
+    }
+    return load_acquire((_Atomic pthread_once_t *)once) == load_relaxed(&done);
+}
 
 // In glibc C11's flag is POSIX's.
 static int run_once(void *once, void (*callback)(void), const void *caller)
 {
-    if (likely(load_acquire((atomic_uint *)once) & ONCE_IS_DONE))
+    if (likely(is_done(once)))
         return 0;
     bool has_hold = once_prepare(caller);
     int result = REAL(pthread_once)(once, callback);

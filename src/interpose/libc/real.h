@@ -19,11 +19,12 @@ void *libc_before_dlopen(_Atomic(void *) *slot, const char *name, const void *ca
 void *libc_before_dlsym(_Atomic(void *) *slot, const char *name, const void *caller, void *handle, const char *symbol);
 
 // The function that our wrapper hides.
-#define REAL(name)                                                                                                     \
+#define REAL(name) REAL_VERSION(name, "")
+#define REAL_VERSION(name, suffix)                                                                                     \
     (__extension__({                                                                                                   \
         static _Atomic(void *) slot_;                                                                                  \
         void *function_ = load_relaxed(&slot_);                                                                        \
-        (__typeof__(name) *)(likely(function_) ? function_ : libc_find(&slot_, #name));                                \
+        (__typeof__(name) *)(likely(function_) ? function_ : libc_find(&slot_, #name suffix));                         \
     }))
 
 ALWAYS_INLINE bool is_library_code(const char *address)

@@ -25,6 +25,8 @@ static bool program_wants_interruptions(void)
 
 static int wait_for_post(sem_t *semaphore, clockid_t clock, const struct timespec *time)
 {
+    if (time && clock == CLOCK_REALTIME)
+        return QUIETLY(REAL(sem_timedwait)(semaphore, time));
     return time ? QUIETLY(REAL(sem_clockwait)(semaphore, clock, time)) : QUIETLY(REAL(sem_wait)(semaphore));
 }
 
@@ -74,10 +76,11 @@ static int take_if_free(const struct taking *taking, const void *caller)
 static int wait_to_take(const struct taking *taking, const void *caller)
 {
     bool is_brief = !taking->time && lock_holder_may_need_thread(caller);
-    struct timespec end = clock_timespec(is_brief && taking->semaphore ? clock_now() + LOCK_PATIENCE : LOCK_PATIENCE);
+    clockid_t clock = taking->clock;
+    struct timespec end = is_brief && taking->semaphore ? patience_end(&clock) : clock_timespec(LOCK_PATIENCE);
     const struct timespec *time = is_brief ? &end : taking->time;
     struct sembuf step = taking->step;
-    if (taking->semaphore ? wait_for_post(taking->semaphore, taking->clock, time) == 0
+    if (taking->semaphore ? wait_for_post(taking->semaphore, clock, time) == 0
                           : QUIETLY(REAL(semtimedop)(taking->set, &step, 1, time)) == 0)
         return 0;
     int error = libc_errno();

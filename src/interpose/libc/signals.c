@@ -43,6 +43,12 @@ WRAPPER int pthread_kill(pthread_t thread, int number)
     return preempt_carry_signal(thread, number) ? 0 : REAL(pthread_kill)(thread, number);
 }
 
+// Fails for a thread that has ended; see versions.S.
+NEVER_INLINE int old_pthread_kill(pthread_t thread, int number)
+{
+    return preempt_carry_signal(thread, number) ? 0 : REAL_VERSION(pthread_kill, "@GLIBC_2.2.5")(thread, number);
+}
+
 WRAPPER int raise(int number)
 {
     own_thread_before(TOUCH_BLOCKING);

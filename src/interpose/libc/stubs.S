@@ -3,9 +3,14 @@
 //
 // A thread or a process inherits its creator's weight, and vfork returns twice. dlopen and dlsym look at their caller.
 
-.macro STUB name, before
+// With `oldest_of`, it stands for the first version of that function; see versions.S.
+.macro STUB name, before, oldest_of
     .section .rodata
+    .ifb \oldest_of
 1:  .asciz "\name"
+    .else
+1:  .asciz "\oldest_of@GLIBC_2.2.5"
+    .endif
     .bss
     .p2align 3
 2:  .zero 8
@@ -40,11 +45,13 @@
     .irp name, pthread_create, thrd_create, clone, vfork, _Fork, posix_spawn, posix_spawnp, system, popen
     STUB \name, libc_before_start
     .endr
+    STUB old_posix_spawn, libc_before_start, posix_spawn
+    STUB old_posix_spawnp, libc_before_start, posix_spawnp
     // These read or change a property of the calling thread, or call back under a lock that knows its owner.
-.irp name, sched_getaffinity, sched_setscheduler, sched_setparam, nice, setpriority, prctl, pkey_set, dl_iterate_phdr
-STUB \name, libc_before_touch
-.endr
-STUB dlopen, libc_before_dlopen
+    .irp name, sched_getaffinity, sched_setscheduler, sched_setparam, nice, setpriority, prctl, pkey_set, dl_iterate_phdr
+    STUB \name, libc_before_touch
+    .endr
+    STUB dlopen, libc_before_dlopen
     STUB dlsym, libc_before_dlsym
 
     .section .note.GNU-stack, "", @progbits

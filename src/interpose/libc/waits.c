@@ -64,6 +64,10 @@ WRAP(int, cnd_timedwait, (cnd_t *condition, mtx_t *mutex, const struct timespec 
 WRAP(int, sched_yield, (void), (), (own_thread_before(TOUCH_BLOCKING), REAL(sched_yield)()))
 // clang-format on
 
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+
 static bool makes_or_ends_thread(long number)
 {
     return number == SYS_clone || number == SYS_clone3 || number == SYS_fork || number == SYS_vfork ||

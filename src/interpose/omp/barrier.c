@@ -24,6 +24,23 @@ EXPORTED bool GOMP_barrier_cancel(void)
     return barrier_wait(member);
 }
 
+// From GCC 17, which tells tools what kind of barrier it is.
+EXPORTED void GOMP_barrier_ext(int kind)
+{
+    struct member *member = current_member();
+    if (unlikely(!member))
+        return PASS(GOMP_barrier_ext)(kind);
+    barrier_wait(member);
+}
+
+EXPORTED bool GOMP_barrier_cancel_ext(int kind)
+{
+    struct member *member = current_member();
+    if (unlikely(!member))
+        return PASS(GOMP_barrier_cancel_ext)(kind);
+    return barrier_wait(member);
+}
+
 static bool is_cancelled(const struct member *member, int construct)
 {
     if (construct & (CANCEL_LOOP | CANCEL_SECTIONS))

@@ -68,5 +68,25 @@ C_AND_FORTRAN(ROUTINE, omp_set_affinity_format, 0)
 ROUTINE(omp_set_num_teams_8_, 0)
 ROUTINE(omp_set_teams_thread_limit_8_, 0)
 
+// From GCC 17; see identity.c.
+#define DISTRIBUTE(name)                                                                                               \
+    EXPORTED struct share name(uint64_t iterations)                                                                    \
+    {                                                                                                                  \
+        (void)iterations;                                                                                              \
+        return (struct share){omp_get_num_teams(), omp_get_team_num()};                                                \
+    }
+
+#define FIRST_DIMENSION(name, others)                                                                                  \
+    EXPORTED int name##_dim(int dimension)                                                                             \
+    {                                                                                                                  \
+        return dimension ? (others) : name();                                                                          \
+    }
+
+DISTRIBUTE(GOMP_distribute_static_worksharing)
+DISTRIBUTE(GOMP_distribute_static_worksharing_start)
+FIRST_DIMENSION(omp_get_num_teams, 1)
+FIRST_DIMENSION(omp_get_team_num, 0)
+FIRST_DIMENSION(omp_get_thread_limit, 1)
+
 C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_capture_affinity, 0)
 C_AND_FORTRAN(DISCLOSING_ROUTINE, omp_display_affinity, 0)

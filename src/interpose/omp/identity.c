@@ -51,10 +51,14 @@ int identity_ancestor_number(int level, const void *caller)
     return member ? (int)member->number : -1;
 }
 
+// A macro, so that only the slow path reads the caller.
+#define THREAD_NUMBER(member)                                                                                          \
+    (likely((member) && task_has_number(member)) ? (int)(member)->number : identity_thread_number(CALLER))
+
 EXPORTED int omp_get_thread_num(void)
 {
     const struct member *member = member_in_region();
-    return likely(member && task_has_number(member)) ? (int)member->number : identity_thread_number(CALLER);
+    return THREAD_NUMBER(member);
 }
 
 EXPORTED int omp_get_ancestor_thread_num(int level)
@@ -106,4 +110,37 @@ EXPORTED int omp_in_explicit_task(void)
 {
     const struct member *member = runtime_is_present() ? current_member() : NULL;
     return member ? !(task_flags(member->task) & TASK_IMPLICIT) : PASS_OR(0, omp_in_explicit_task, );
+}
+
+// GCC 17 calls these where earlier versions ask for the thread's number and the team's size. The answers come from
+// the same place, also after standing down: the copy of libgomp that runs the teams may be too old to have these.
+#define MASKED(name)                                                                                                   \
+    EXPORTED bool name(int filter)                                                                                     \
+    {                                                                                                                  \
+        const struct member *member = member_in_region();                                                              \
+        return THREAD_NUMBER(member) == filter;                                                                        \
+    }
+
+#define STATIC_LOOP(name)                                                                                              \
+    EXPORTED struct share name(uint64_t iterations)                                                                    \
+    {                                                                                                                  \
+        const struct member *member = member_in_region();                                                              \
+        (void)iterations;                                                                                              \
+        return (struct share){likely(member) ? (int)member->team_size : omp_get_num_threads(), THREAD_NUMBER(member)}; \
+    }
+
+MASKED(GOMP_has_masked_thread_num)
+MASKED(GOMP_has_masked_thread_num_with_end)
+STATIC_LOOP(GOMP_loop_static_worksharing)
+STATIC_LOOP(GOMP_loop_static_worksharing_start)
+
+// libgomp's teams have one dimension.
+EXPORTED int omp_get_thread_num_dim(int dimension)
+{
+    return dimension ? 0 : identity_thread_number(CALLER);
+}
+
+EXPORTED int omp_get_num_threads_dim(int dimension)
+{
+    return dimension ? 1 : omp_get_num_threads();
 }

@@ -2,6 +2,11 @@
 
 #include "sched/core/team.h"
 
+// Among how many a static schedule is divided, and which of them asks. To GCC it is a complex int.
+struct share {
+    int count, number;
+};
+
 // Code at `caller` is about to get an answer from libgomp's own record of the thread. May return on another member.
 void identity_disclose_place(const void *caller);
 // omp_get_thread_num and omp_get_ancestor_thread_num, for every language.

@@ -59,6 +59,19 @@ EXPORTED void GOMP_atomic_end(void)
     lock_release(&unnamed.atomic);
 }
 
+// From GCC 17. It is the same lock, since older code may reduce into the same variable.
+EXPORTED void GOMP_reduction_start(void)
+{
+    PASS_UNLESS_OURS(GOMP_reduction_start, );
+    lock_acquire(&unnamed.atomic);
+}
+
+EXPORTED void GOMP_reduction_end(void)
+{
+    PASS_UNLESS_OURS(GOMP_reduction_end, );
+    lock_release(&unnamed.atomic);
+}
+
 EXPORTED void omp_init_lock(atomic_uint *lock)
 {
     PASS_UNLESS_OURS(omp_init_lock, lock);

@@ -100,6 +100,7 @@ ENDS_OF(GOMP_loop)
 ENDS_OF(GOMP_sections)
 
 ENTRY_POINT(bool, GOMP_single_start, (void), (), single_claim(member))
+ENTRY_POINT(bool, GOMP_single_start_with_end, (void), (), single_claim(member))
 ENTRY_POINT(void *, GOMP_single_copy_start, (void), (), (single_claim(member) ? NULL : single_receive(member)))
 ENTRY_POINT(void, GOMP_single_copy_end, (void *data), (data), single_send(member, data))
 
@@ -108,5 +109,8 @@ ENTRY_POINT(void, GOMP_ordered_end, (void), (), (void)0)
 
 ENTRY_POINT(void, GOMP_scope_start, (uintptr_t * reductions), (reductions),
             construct_begin(member, &(struct construct){.kind = KIND_STATIC, .reductions = reductions}))
+// Under -fopenmp-ompt every scope calls this, with reductions or without.
+ENTRY_POINT(void, GOMP_scope_start_with_end, (uintptr_t * reductions), (reductions),
+            reductions ? GOMP_scope_start(reductions) : (void)0)
 ENTRY_POINT(void, GOMP_workshare_task_reduction_unregister, (bool is_cancelled), (is_cancelled),
             end_reductions(member, is_cancelled))

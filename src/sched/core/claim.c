@@ -188,10 +188,10 @@ void claim_abandon(struct member *member)
         return;
     spinlock_take(&principal->ready.lock);
     store_relaxed(&principal->aside.user, NULL);
-    struct arrival arrival = {.urgency = load_relaxed(&principal->ready.top)};
+    int urgency = load_relaxed(&principal->ready.top);
     claims_drop_lock(principal);
     if (member != principal)
-        announce_context(principal, arrival);
+        announce_context(principal, (struct arrival){.urgency = urgency});
 }
 
 void claim_release_slowly(struct member *member)

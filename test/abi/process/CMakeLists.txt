@@ -23,6 +23,12 @@ ulmt_test(abi.exec PROGRAM abi_lifecycle ARGS exec THREADS 1 4 STDOUT "finished 
 ulmt_test(abi.exec.ticking PROGRAM abi_lifecycle ARGS exec ENV ULMT_PREEMPT=timer STDOUT "finished work")
 ulmt_test(abi.exit PROGRAM abi_lifecycle ARGS exit THREADS 1 4 EXIT 7 STDOUT goodbye STATS "regions>0")
 
+ulmt_program(abi_libc_versions SOURCES libc_versions.c LIBS ${CMAKE_DL_LIBS})
+foreach(name kill spawn affinity conditions probes)
+    ulmt_test(abi.libc_versions.${name} PROGRAM abi_libc_versions ARGS ${name} TIMEOUT 20
+              NO_SANITIZERS "the sanitizer's own wrappers have no versions")
+endforeach()
+
 # Programs that do not link libgomp.
 foreach(name host bystander)
     add_executable(abi_${name} ${name}.c)
