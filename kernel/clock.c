@@ -13,6 +13,11 @@
 
 #define IBS_PERIOD_STEP 16
 
+/* Linux before 5.13 reads the bit, but has no name for it. */
+#ifndef X86_FEATURE_HYBRID_CPU
+#define X86_FEATURE_HYBRID_CPU (18 * 32 + 15)
+#endif
+
 static unsigned int best_clock = ULMT_CLOCK_IBS;
 module_param(best_clock, uint, 0644);
 MODULE_PARM_DESC(best_clock, "First clock to try: 1 IBS, 2 cycles, 3 software");
@@ -46,7 +51,10 @@ static struct perf_event *create_event(enum ulmt_clock kind,
 		.sample_period = event_period(kind, ULMT_PERIOD_MAX_US),
 		.precise_ip = kind == ULMT_CLOCK_IBS,
 		.disabled = 1,
+#if LINUX_VERSION_CODE >= KERNEL_VERSION(5, 13, 0)
+		/* Else it ticks until the file is closed, but sends nothing. */
 		.remove_on_exec = 1,
+#endif
 	};
 	struct perf_event *event;
 

@@ -250,10 +250,11 @@ struct ulmt_thread *ulmt_thread_create(int signal, u32 period_us)
 	thread->exec_id = current->self_exec_id;
 	thread->signal = signal;
 	thread->period_us = period_us;
-	thread->after_nmi = IRQ_WORK_INIT_HARD(after_nmi);
+	init_irq_work(&thread->after_nmi, after_nmi);
 	mutex_init(&thread->lock);
 	INIT_WORK(&thread->adjust_clock, adjust_clock);
-	INIT_CSD(&thread->kick_call, on_ipi, thread);
+	thread->kick_call.func = on_ipi;
+	thread->kick_call.info = thread;
 	return thread;
 }
 

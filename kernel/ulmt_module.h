@@ -14,6 +14,7 @@
 #include <linux/mutex.h>
 #include <linux/perf_event.h>
 #include <linux/smp.h>
+#include <linux/version.h>
 #include <linux/workqueue.h>
 
 #include "ulmt_ioctl.h"
@@ -21,6 +22,9 @@
 #if !defined(CONFIG_X86_64) || !defined(CONFIG_SMP) || \
 	!defined(CONFIG_PERF_EVENTS)
 #error "ulmt needs an x86-64 kernel with CONFIG_SMP and CONFIG_PERF_EVENTS"
+#endif
+#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 10, 0)
+#error "ulmt needs Linux 5.10 or later; the library works without the module"
 #endif
 #ifdef CONFIG_PREEMPT_RT
 #error "ulmt sends signals from interrupts, which PREEMPT_RT forbids"

@@ -1,15 +1,15 @@
 #!/usr/bin/env bash
 # Tests the kernel module and CPU quotas in Debian's own kernel, emulated by QEMU. This machine's kernel is left alone.
-# usage: test-kernel.sh [--linux 6.1 | --linux 6.12]
+# usage: test-kernel.sh [--linux 5.10 | --linux 6.1 | --linux 6.12]
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
 series=6.1
 if (($#)); then
-    [[ $# == 2 && $1 == --linux && $2 =~ ^6\.(1|12)$ ]] || die "usage: ${0##*/} [--linux 6.1 | --linux 6.12]"
+    [[ $# == 2 && $1 == --linux && $2 =~ ^(5\.10|6\.1|6\.12)$ ]] || die "usage: ${0##*/} [--linux 5.10 | 6.1 | 6.12]"
     series=$2
 fi
-build=$PWD/build-kernel
+build=$PWD/build-kernel/$series
 guest=$build/guest
 hang_seconds=1500
 
@@ -18,10 +18,24 @@ dependency() {
     apt-cache depends "$1" 2>/dev/null | awk -v pattern="$2" '/Depends:/ && $2 ~ pattern && !found++ { print $2 }'
 }
 
+# From here on apt reads Debian 11's lists, from this machine's mirror. Its own lists are left alone.
+use_debian_11() {
+    local state=$DOWNLOADS/apt-debian-11 mirror
+    # shellcheck disable=SC2016 # the variable is apt's
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sort -u | sed -n 1p)
+    mkdir -p "$state/lists/partial"
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror bullseye main" >"$state/sources.list"
+    printf '%s "%s";\n' Dir::Etc::SourceList "$state/sources.list" Dir::Etc::SourceParts /dev/null Dir::State "$state" \
+        Dir::State::status /dev/null Dir::Cache "$state" >"$state/apt.conf"
+    export APT_CONFIG=$state/apt.conf
+    quietly apt-get -o Acquire::Retries=3 update
+}
+
 # Sets release to that of the newest kernel of the series, and kernel to where its packages are unpacked.
 find_kernel() {
     local meta=linux-headers-$series-cloud-amd64
-    [[ $series == 6.1 ]] && meta=linux-headers-cloud-amd64
+    [[ $series != 6.12 ]] && meta=linux-headers-cloud-amd64
+    [[ $series == 5.10 ]] && use_debian_11
     release=$(dependency "$meta" "^linux-headers-${series}[.]") || true
     release=${release#linux-headers-}
     [[ $release ]] || die "apt offers no Linux $series in $meta: this needs Debian 12 and a recent apt-get update"
@@ -42,6 +56,7 @@ fetch_kernel() {
         done
         rm -rf ./*.deb {.,usr}/lib/modules/*/kernel
         sed -i "s|/usr/src/|$kernel/usr/src/|" "usr/src/$headers/Makefile"
+        sed -i 's/gcc-10/gcc-12/' "usr/src/$headers/.kernelvariables"
     )
     mv "$partial" "$kernel"
 }
