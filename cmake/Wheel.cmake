@@ -2,7 +2,7 @@
 set(package ${SKBUILD_PLATLIB_DIR}/ulmt)
 install(DIRECTORY src/python/ulmt/ DESTINATION ${package} PATTERN __pycache__ EXCLUDE)
 # No path from a package to the prefix holds for every kind of environment, so it has a copy of its own.
-install(FILES $<TARGET_FILE:ulmt> DESTINATION ${package} RENAME libulmt.so)
+install(TARGETS ulmt LIBRARY DESTINATION ${package} NAMELINK_SKIP)
 
 # A wheel has no links, so each name of the library costs a copy.
 set_property(TARGET ulmt PROPERTY VERSION)

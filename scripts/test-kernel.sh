@@ -98,7 +98,7 @@ boot() {
         -kernel "$kernel/boot/vmlinuz-$release" -initrd "$build/initrd" -append "${options[*]}" </dev/null
 }
 
-need_packages "${TEST_PACKAGES[@]}" qemu-system-x86 busybox-static cpio gcc-12
+need_packages "${TEST_PACKAGES[@]}" "${GUEST_PACKAGES[@]}"
 find_kernel
 [[ -d $kernel ]] || fetch_kernel
 build_guest_software

@@ -8,12 +8,21 @@ target_link_libraries(ulmt_command PRIVATE m)
 add_dependencies(ulmt_command ulmt) # to Ninja, "ulmt" is the command's file
 set_target_properties(ulmt_command PROPERTIES OUTPUT_NAME ulmt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
+include(CheckCSourceCompiles)
+
 # A user without root may have neither library, and `ulmt run` needs none.
 function(ulmt_add_subcommands names package header library)
     string(TOUPPER ULMT_${package} prefix)
     find_path(${prefix}_INCLUDE_DIR ${header})
     find_library(${prefix}_LIBRARY ${library})
-    if(${prefix}_INCLUDE_DIR AND ${prefix}_LIBRARY)
+    unset(${prefix}_WORKS CACHE)
+    if(${prefix}_INCLUDE_DIR AND ${prefix}_LIBRARY) # a compiler with a sysroot of its own may not see the system's
+        set(CMAKE_REQUIRED_INCLUDES ${${prefix}_INCLUDE_DIR})
+        set(CMAKE_REQUIRED_LIBRARIES ${${prefix}_LIBRARY})
+        set(CMAKE_REQUIRED_QUIET ON)
+        check_c_source_compiles("#include <${header}>\nint main(void) { return 0; }" ${prefix}_WORKS)
+    endif()
+    if(${prefix}_WORKS)
         target_sources(ulmt_command PRIVATE ${ARGN})
         target_include_directories(ulmt_command SYSTEM PRIVATE ${${prefix}_INCLUDE_DIR})
         target_link_libraries(ulmt_command PRIVATE ${${prefix}_LIBRARY})

@@ -1,4 +1,4 @@
-"""Unpacks libgomp's testsuite from the gcc-12-source package, and turns its DejaGnu sources into cases."""
+"""Unpacks libgomp's testsuite from a gcc-N-source package, and turns its DejaGnu sources into cases."""
 
 from __future__ import annotations
 
@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-PACKAGE_DIR = Path("/usr/src/gcc-12")
 LANGUAGE_DIRS = ("libgomp.c", "libgomp.c-c++-common", "libgomp.c++", "libgomp.fortran")
 # What libulmt takes over. "lock" must not match "block" or "clock".
 SUBJECTS = re.compile("task|barrier|critical|cancel|nested|active_level|(?<![bc])lock", re.IGNORECASE)
@@ -30,14 +29,14 @@ class Case:
     must_fail: bool = False
 
 
-def unpack(cache: Path) -> Path:
+def unpack(sources: Path, cache: Path) -> Path:
     """Return the directory that holds libgomp's testsuite and the headers that it includes."""
     root = cache / "libgomp"
     if root.exists():
         return root
-    archives = sorted(PACKAGE_DIR.glob("gcc-*.tar.xz"))
+    archives = sorted(sources.glob("gcc-*.tar.xz"))
     if not archives:
-        sys.exit("libgomp's tests are missing: install the package gcc-12-source")
+        sys.exit(f"libgomp's tests are missing: install the package {sources.name}-source")
     staging = cache / "unpacking"
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)

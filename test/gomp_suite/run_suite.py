@@ -89,6 +89,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cache", type=lambda path: Path(path).resolve(), help="keeps the sources and the programs")
     parser.add_argument("library", nargs="?", help="the value for LD_PRELOAD; without it, only compile")
+    parser.add_argument("--sources", type=Path, default="/usr/src/gcc-12", help="the directory of GCC's archive")
     parser.add_argument("--only", default="", help="a regular expression to find in the names of the cases")
     parser.add_argument("--timeout", type=float, default=180, help="seconds for each case")
     parser.add_argument("--jobs", type=int, default=min(4, len(os.sched_getaffinity(0))), help="cases at a time")
@@ -99,7 +100,7 @@ def parse_arguments() -> argparse.Namespace:
 def main() -> int:
     args = parse_arguments()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    root = unpack(args.cache)
+    root = unpack(args.sources, args.cache)
     cases = [case for case in find_cases(root) if re.search(args.only, case.name)]
     with ThreadPoolExecutor(args.jobs) as pool:
         verdicts = Counter(pool.map(lambda case: judge(case, root, args), cases))

@@ -1,7 +1,10 @@
-foreach(origin prefix package clone)
+foreach(origin prefix package rpm library clone)
     ulmt_script_test(install.${origin} COMMAND install_and_run.sh ${origin} TIMEOUT 1800
                      NO_SANITIZERS "users install the ordinary build")
 endforeach()
+
+ulmt_script_test(install.subproject COMMAND subproject.sh TIMEOUT 1800 NO_SANITIZERS "it makes its own build")
+ulmt_script_test(install.refusals COMMAND refusals.sh NO_SANITIZERS "it builds nothing")
 
 # The same jobs from the build tree, which shows that they need libulmt.
 ulmt_program(install_job SOURCES consumer/main.c consumer/job.c)

@@ -9,6 +9,7 @@ trap 'echo "FAILED at line $LINENO: $BASH_COMMAND"' ERR
 set -E
 cd "$scratch"
 prefix=$scratch/prefix
+has_command=true
 unset CFLAGS LDFLAGS DESTDIR
 
 skip() {
@@ -32,6 +33,32 @@ install_from_package() {
     prefix=$scratch/root/usr
 }
 
+install_from_rpm() {
+    command -v rpmbuild >/dev/null || skip "rpm is not installed"
+    cpack --config "$TEST_BUILD_DIR/CPackConfig.cmake" -G RPM -B packages
+    local package=(packages/libulmt-*.rpm) query=(rpm --dbpath "$scratch/database" --query --package)
+    [[ $("${query[@]}" --queryformat '%{LICENSE}' "${package[@]}") == MIT ]]
+    [[ $("${query[@]}" --licensefiles "${package[@]}") == */LICENSE ]]
+    [[ $("${query[@]}" --requires "${package[@]}") == *libgomp.so.1* ]]
+    # rpm refuses a package that claims a directory of the system's with other permissions.
+    [[ -z $("${query[@]}" --list "${package[@]}" | grep -vE 'ulmt|build-id' || true) ]]
+    mkdir root
+    rpm2archive - <"${package[0]}" | tar --extract --gzip --directory root
+    prefix=$scratch/root/usr
+}
+
+# CMake finds no library here, so it cannot depend on libelf or jansson.
+install_from_library() {
+    cmake -S "$TEST_SOURCE_DIR" -B alone --no-warn-unused-cli -DULMT_LIBRARY_ONLY=ON -DCMAKE_FIND_ROOT_PATH=/nonexistent \
+        -DCMAKE_FIND_ROOT_PATH_MODE_{INCLUDE,LIBRARY}=ONLY -DCMAKE_BUILD_TYPE=Debug >/dev/null 2>messages
+    [[ ! -s messages ]]
+    cmake --build alone --parallel 2 >/dev/null
+    cmake --install alone --prefix "$prefix" >/dev/null
+    [[ ! -e $prefix/bin ]]
+    rm -rf alone
+    has_command=false
+}
+
 install_from_clone() {
     [[ -e $TEST_SOURCE_DIR/.git ]] || skip "the sources are not a git checkout"
     git -c advice.detachedHead=false clone --quiet "file://$TEST_SOURCE_DIR" clone
@@ -43,12 +70,12 @@ install_from_clone() {
 
 check_files() {
     local file
-    for file in "$prefix"/{bin/ulmt,include/ulmt.h} "$libdir"/libulmt.so{,.1} "$prefix"/share/man/man{1/ulmt.1,7/libulmt.7}; do
+    for file in "$prefix"/include/ulmt.h "$libdir"/libulmt.so{,.1} "$prefix"/share/man/man{1/ulmt.1,7/libulmt.7}; do
         [[ -e $file || -e $file.gz ]] || { echo "missing: $file" && false; }
     done
     [[ $(readelf --dynamic "$libdir/libulmt.so") == *'soname: [libulmt.so.1]'* ]]
-    [[ $("$prefix/bin/ulmt" --version) == *"$(pkg-config --modversion ulmt)"* ]]
-    printf '#include <%s>\n' ulmt.h ulmt_ioctl.h | gcc "${cflags[@]}" -Wall -Werror -fsyntax-only -x c -
+    gcc "${cflags[@]}" -Wall -Werror -fsyntax-only -include ulmt.h -x c /dev/null
+    python3 -I -S "$TEST_SOURCE_DIR/test/install/check_links.py" "$prefix/share/doc/ulmt"
 }
 
 # run_job DESCRIPTION [RUNNER OPTION]... -- COMMAND...: fails unless libulmt was active.
@@ -60,6 +87,11 @@ run_job() {
 use_unchanged_program() {
     gcc main.o job.o -fopenmp -o plain
     run_job LD_PRELOAD --preload "$libdir/libulmt.so" "$preempts" -- ./plain
+}
+
+use_command() {
+    [[ $("$prefix/bin/ulmt" --version) == *"$(pkg-config --modversion ulmt)"* ]]
+    gcc "${cflags[@]}" -Wall -Werror -fsyntax-only -include ulmt_ioctl.h -x c /dev/null
     run_job "ulmt run" --env OMP_MAX_TASK_PRIORITY "$preempts" -- "$prefix/bin/ulmt" run -- ./plain
     # It must be this library, not one from the build tree or the system.
     [[ $("$prefix/bin/ulmt" run -- cat /proc/self/maps) == *" $(realpath "$libdir/libulmt.so")"* ]]
@@ -99,5 +131,8 @@ preempts="--stats=preemptions>0"
 check_files
 gcc -O2 -fopenmp -fPIC -c "$consumer/main.c" "$consumer/job.c"
 use_unchanged_program
+if $has_command; then
+    use_command
+fi
 use_linker
 use_cmake_package

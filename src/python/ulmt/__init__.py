@@ -9,7 +9,7 @@ import warnings
 
 __all__ = ["is_loaded", "library"]
 
-library: str = os.path.join(os.path.dirname(os.path.abspath(__file__)), "libulmt.so")
+library: str = os.path.join(os.path.dirname(os.path.abspath(__file__)), "libulmt.so.1")
 
 
 def _loaded_libgomp() -> str:
