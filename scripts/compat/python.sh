@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The checks of test-compat.sh for Python's packages, ours among them.
 
-early_python=$cache/python-3.14.0
+portable_python=$cache/python-3.12
 scikit_learn=$cache/scikit-learn
 
 # use_package PREFIX JOB [LAUNCHER]...: runs the main job in every way that an environment with our package offers.
@@ -21,8 +21,8 @@ on_oldest_glibc() {
 # use_wheel NAME [LAUNCHER]...
 use_wheel() {
     local prefix=$outside/$1
-    quietly "${@:2}" "$early_python/bin/python" -m venv --without-pip "$prefix"
-    quietly "${@:2}" "$early_python/bin/python" -m pip --python "$prefix/bin/python" install --no-index "$outside"/*.whl
+    quietly "${@:2}" "$portable_python/bin/python" -m venv --without-pip "$prefix"
+    quietly "${@:2}" "$portable_python/bin/python" -m pip --python "$prefix/bin/python" install --no-index "$outside"/*.whl
     use_package "$prefix" "$outside/libjob.so" "${@:2}"
     # These need the libraries that the wheel brings.
     quietly "${@:2}" "$prefix/bin/ulmt" check "$outside/libjob.so"
@@ -33,7 +33,7 @@ use_wheel() {
 
 check_wheel() {
     scripts/build-wheel.sh "$outside"
-    need_conda_packages "$early_python" python=3.14.0
+    need_conda_packages "$portable_python" python=3.12 pip
     "$PORTABLE_TOOLCHAIN/bin/$CONDA_TARGET-gcc" -O2 -fopenmp -shared -fPIC "$consumer/job.c" -o "$outside/libjob.so"
     say "The wheel on glibc $OLDEST_GLIBC, on this system's and on that of sid"
     use_wheel oldest on_oldest_glibc

@@ -71,6 +71,7 @@ check_r() {
 
 check_early_python() {
     say "Tasks that call Python 3.14.0"
+    local early_python=$cache/python-3.14.0
     need_conda_packages "$early_python" python=3.14.0
     test_host "this version of Python" "$early_python/bin/python" -I test/compat/host.py
 }

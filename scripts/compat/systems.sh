@@ -69,7 +69,7 @@ install_sid() {
     quietly in_sid env --chdir="$work" apt-get -o APT::Sandbox::User=root -o Acquire::Retries=3 \
         download gcc-snapshot "gcc-$newest_release-source"
     dpkg-deb --fsys-tarfile "$work"/gcc-snapshot_*.deb |
-        tar --extract --directory "$sid" --exclude={debug,go,accel,'*-amdhsa','nvptx-*',lib32,libx32,'ada*','libgo.*'} ".$snapshot"
+        tar --extract --directory "$sid" --exclude={lib/debug,go,accel,'*-amdhsa','nvptx-*',lib32,libx32,'ada*','libgo.*'} ".$snapshot"
     dpkg-deb --fsys-tarfile "$work"/gcc-*-source_*.deb | tar --extract --directory "$sid" ./usr/src
     rm -f "$work"/*.deb "$sid"/var/cache/apt/archives/*.deb
     touch "$sid/complete"
@@ -116,8 +116,9 @@ check_gvisor() {
     say "Under gVisor"
     local gvisor=(timeout 900 runsc --rootless --network=none "do")
     quietly "${gvisor[@]}" env "LD_PRELOAD=$library" /bin/true
-    quietly "${gvisor[@]}" ctest --test-dir build --output-on-failure \
-        -R '^(install.job.t2|abi.(libc_versions.*|dlclose.t2|fork.t4)|storm.anywhere.(registers|plugin).t2|nested_late_library.t2)$'
+    local tests='install.job.t2|abi.(libc_versions.*|dlclose.t2|fork.t4)|storm.anywhere.(registers|plugin).t2'
+    tests+='|nested_late_library.t2|same.signal_ends_sleep.untied.t1'
+    quietly "${gvisor[@]}" ctest --test-dir build --output-on-failure --no-tests=error -R "^($tests)$"
 }
 
 check_old_kernel() {

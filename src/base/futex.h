@@ -10,9 +10,11 @@
 // call does.
 static inline long futex_wait(atomic_uint *word, unsigned expected, uint64_t deadline)
 {
-    struct timespec until = clock_timespec(deadline);
-    return system_call6(SYS_futex, (long)word, FUTEX_WAIT_BITSET_PRIVATE, expected,
-                        deadline == NEVER ? 0 : (long)&until, 0, FUTEX_BITSET_MATCH_ANY);
+    if (deadline == NEVER)
+        return system_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected, 0);
+    // A length, since gVisor restarts a wait for a point in time after a handler, where Linux ends it.
+    struct timespec length = clock_timespec(deadline - earlier_of(deadline, clock_now()));
+    return system_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected, (long)&length);
 }
 
 static inline void futex_wake(atomic_uint *word, int count)
