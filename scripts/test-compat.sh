@@ -8,7 +8,7 @@ cache=$DOWNLOADS/compat
 library=$PWD/build/libulmt.so
 consumer=test/install/consumer
 runner=(python3 -I -S test/support/run_preloaded.py)
-checks=(sid el8 libgomp wheel pip old_kernel gvisor el9 r early_python) # the longest first
+checks=(sid el8 libgomp wheel pip old_kernel sandboxes el9 r early_python) # the longest first
 from_conda_forge=" el8 libgomp wheel el9 early_python "
 
 source scripts/compat/runtimes.sh

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The checks of test-compat.sh for the oldest and newest systems, and for gVisor.
+# The checks of test-compat.sh for the oldest and newest systems, and for sandboxes.
 
 # The tests that depend most on libc and the kernel.
 close_to_system='abi.(libc_versions|first_call|bystander|dlclose|constructor|fork|system).*|install.job.t2'
@@ -112,7 +112,10 @@ check_sid() {
         --sources "/usr/src/gcc-$newest_release" --only "${GCC_17_TESTS:-task|depend}"
 }
 
-check_gvisor() {
+check_sandboxes() {
+    say "Without /sys"
+    quietly bwrap --dev-bind / / --tmpfs /sys -- ctest --test-dir build --output-on-failure --no-tests=error -R '^teams.places$'
+
     say "Under gVisor"
     local gvisor=(timeout 900 runsc --rootless --network=none "do")
     quietly "${gvisor[@]}" env "LD_PRELOAD=$library" /bin/true

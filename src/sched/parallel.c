@@ -104,7 +104,7 @@ static struct member *begin(const struct region_work *work, unsigned requested, 
     if (unlikely(size < reserved))
         team_size_release(opener, reserved - size);
     describe(team, opener, settings, size, league);
-    if (unlikely(places_exist()))
+    if (unlikely(sched_facts.has_bind_policy))
         places_assign(team, size, flags);
     update_work(&team->region.work, work);
     if (is_micro)

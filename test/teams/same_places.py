@@ -12,7 +12,7 @@ def run(program: str, settings: dict[str, str]) -> list[str]:
     clean = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "GOMP_", "ULMT_"))}
     environment = clean | {"OMP_WAIT_POLICY": "passive", "ULMT_NESTED": "threads"} | settings
     result = subprocess.run([program], env=environment, capture_output=True, text=True, check=True, timeout=100)
-    assert not result.stderr, result.stderr
+    assert all(line.startswith("libgomp:") for line in result.stderr.splitlines() if line), result.stderr
     return result.stdout.splitlines()
 
 
@@ -24,6 +24,9 @@ def compare(program: str, settings: dict[str, str]) -> None:
 for program in sys.argv[1:]:
     compare(program, {"OMP_MAX_ACTIVE_LEVELS": "2"})
     for policy in ("true", "close", "spread", "spread,close", "close,spread"):
+        # Where /sys is hidden, libgomp then has a policy but no places.
+        for nested in ("threads", "micro"):
+            compare(program, {"OMP_PROC_BIND": policy, "OMP_MAX_ACTIVE_LEVELS": "2", "ULMT_NESTED": nested})
         for count in (2, 4, 7):
             places = ",".join(f"{{{CPUS[i % len(CPUS)]}}}" for i in range(count))
             compare(program, {"OMP_PROC_BIND": policy, "OMP_PLACES": places})

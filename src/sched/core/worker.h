@@ -30,6 +30,7 @@ struct worker {
 struct process_facts {
     unsigned processors;
     bool has_places;
+    bool has_bind_policy;          // OMP_PROC_BIND, which outlasts places that libgomp could not find
     unsigned forks;                // between the process that started libulmt and this one
     void (*refresh_objects)(void); // has the loader bring the rest up to date
 

@@ -39,11 +39,14 @@ void places_start(void)
     const char *display = getenv("OMP_DISPLAY_AFFINITY");
     if (display && !strncasecmp(display + strspn(display, " \t"), "true", 4))
         store_relaxed(&sched_facts.sees_libgomps_teams, true);
-    int count = LIBGOMP(omp_get_num_places) ? LIBGOMP(omp_get_num_places)() : 0;
+    if (!LIBGOMP(omp_get_num_places))
+        return;
+    int count = LIBGOMP(omp_get_num_places)();
+    sched_facts.has_bind_policy = count > 0 || LIBGOMP(omp_get_proc_bind)() != BIND_FALSE;
+    read_policy_list(getenv("OMP_PROC_BIND"));
     if (count <= 0)
         return;
     sched_facts.has_places = true;
-    read_policy_list(getenv("OMP_PROC_BIND"));
     places = allocate_lasting(count * sizeof *places);
     for (int place = 0; place < count; place++) {
         int length = LIBGOMP(omp_get_place_num_procs)(place);

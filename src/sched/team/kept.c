@@ -194,7 +194,7 @@ static NEVER_INLINE void start_threads(struct kept_team *kept, unsigned flags)
 // Under `close`, thread n has the nth place for as long as there are enough; `spread` depends on the team's size.
 static bool places_depend_on_size(enum bind_policy policy, unsigned size)
 {
-    if (policy == BIND_FALSE || policy == BIND_PRIMARY)
+    if (policy == BIND_FALSE || policy == BIND_PRIMARY || !places_exist())
         return false;
     return policy == BIND_SPREAD || size > (unsigned)LIBGOMP(omp_get_partition_num_places)();
 }
@@ -264,7 +264,7 @@ static COLD void open_team(struct position *position, struct kept_team **slot, u
 
 static enum bind_policy policy_of(unsigned flags)
 {
-    if (likely(!places_exist()))
+    if (likely(!sched_facts.has_bind_policy))
         return BIND_FALSE;
     LIBGOMP(omp_get_place_num)(); // libgomp binds a thread of the program's at its first region
     enum bind_policy policy = (enum bind_policy)LIBGOMP(omp_get_proc_bind)(), clause = flags & GOMP_BIND_MASK;
