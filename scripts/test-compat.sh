@@ -4,10 +4,6 @@
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
 
-cache=$DOWNLOADS/compat
-library=$PWD/build/libulmt.so
-consumer=test/install/consumer
-runner=(python3 -I -S test/support/run_preloaded.py)
 checks=(sid el8 libgomp wheel pip old_kernel sandboxes el9 r early_python) # the longest first
 from_conda_forge=" el8 libgomp wheel el9 early_python "
 
@@ -15,11 +11,6 @@ source scripts/compat/runtimes.sh
 source scripts/compat/systems.sh
 source scripts/compat/python.sh
 
-run_preloaded() {
-    "${runner[@]}" "$@"
-}
-
-# Each check has two directories of its own: `work`, and `outside` the checkout.
 run_check() {
     work=$PWD/build-compat/$1
     outside=$(mktemp -d)

@@ -1,15 +1,16 @@
 # shellcheck shell=bash
 # The checks of test-compat.sh for Python's packages, ours among them.
+source scripts/compat/common.sh
 
 portable_python=$cache/python-3.12
 scikit_learn=$cache/scikit-learn
 
 # use_package PREFIX JOB [LAUNCHER]...: runs the main job in every way that an environment with our package offers.
 use_package() {
-    local python=("$1/bin/python" -I test/compat/import_ulmt.py) job=$2 run=("${@:3}" "$1/bin/python" -I -S "${runner[-1]}")
-    quietly "${run[@]}" --env ULMT_TIED=relaxed --stats 'tasks==2000' -- "${python[@]}" first "$job"
-    quietly "${run[@]}" --no-stats -- "${python[@]}" late "$job"
-    quietly "${run[@]}" --stats 'preemptions>0' -- "$1/bin/ulmt" run -- "${python[@]}" preloaded "$job"
+    local script=("$1/bin/python" -I test/compat/import_ulmt.py) job=$2 run=("${@:3}" "$1/bin/python" -I -S "${runner[-1]}")
+    quietly "${run[@]}" --env ULMT_TIED=relaxed --stats 'tasks==2000' -- "${script[@]}" first "$job"
+    quietly "${run[@]}" --no-stats -- "${script[@]}" late "$job"
+    quietly "${run[@]}" --stats 'preemptions>0' -- "$1/bin/ulmt" run -- "${script[@]}" preloaded "$job"
 }
 
 # on_oldest_glibc COMMAND...: in a system that has nothing else, but for what conda-forge gave.

@@ -1,7 +1,6 @@
 # shellcheck shell=bash
 # The checks of test-compat.sh for other versions of libgomp and GCC, and for hosts that check their stack.
-
-newest_release=16
+source scripts/compat/common.sh
 
 fetch_libgomp() {
     need_conda_packages "$cache/libgomp-$1" --no-deps "libgomp=$1"

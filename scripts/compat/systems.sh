@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The checks of test-compat.sh for the oldest and newest systems, and for sandboxes.
+source scripts/compat/common.sh
 
 # The tests that depend most on libc and the kernel.
 close_to_system='abi.(libc_versions|first_call|bystander|dlclose|constructor|fork|system).*|install.job.t2'

@@ -89,6 +89,8 @@ static const Elf64_Sym *find(struct dynamic object, const char *name)
 {
     struct symbols symbols = {dynamic_table(object, DT_SYMTAB), dynamic_table(object, DT_VERSYM),
                               dynamic_table(object, DT_VERDEF), dynamic_table(object, DT_STRTAB)};
+    if (!symbols.table || !symbols.names)
+        return NULL;
     const struct gnu_hash *table = dynamic_table(object, DT_GNU_HASH);
     if (table)
         return find_by_hash(&symbols, table, name);

@@ -16,7 +16,7 @@ static void share_work(struct tally *tally, long *sums)
     int size = omp_get_num_threads(), number = omp_get_thread_num();
     CHECK(omp_get_num_threads_dim(0) == size && omp_get_num_threads_dim(1) == 1);
     CHECK(omp_get_thread_num_dim(0) == number && omp_get_thread_num_dim(1) == 0);
-#pragma omp for schedule(static, 1) reduction(+ : sums[ : 2])
+#pragma omp for schedule(static, 1) reduction(+ : sums[:2])
     for (int i = 0; i < ITEMS; i++) {
         CHECK_EQ(i % size, number);
         sums[0] += i, sums[1]++;
