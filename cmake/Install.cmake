@@ -23,6 +23,7 @@ configure_file(cmake/ulmt.pc.in ulmt.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/ulmt.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
 if(NOT PROJECT_IS_TOP_LEVEL)
+    export(EXPORT ulmt-targets NAMESPACE ulmt::) # so that the parent can export what links it
     return()
 endif()
 

@@ -2,6 +2,7 @@
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME libulmt)
 set(CPACK_PACKAGE_VERSION ${PROJECT_VERSION})
+set(CPACK_PACKAGE_VENDOR "The libulmt project")
 set(CPACK_PACKAGE_CONTACT "The libulmt project" CACHE STRING "The maintainer named in the package")
 set(CPACK_PACKAGE_DESCRIPTION "Gives unchanged C, C++ and Fortran programs on GCC's libgomp preemptive task
 priorities, waits that do not idle a core, and cheap tasks.")

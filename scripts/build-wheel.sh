@@ -14,8 +14,8 @@ bundle() {
     local licences=$tree/share/doc/ulmt/bundled/$2 extracted
     extracted=$(python3 -c 'import json, sys; print(json.load(open(sys.argv[1]))["extracted_package_dir"])' \
         "$toolchain/conda-meta/$2"-[0-9]*.json)
-    mkdir -p "$tree/lib/ulmt" "$licences"
-    cp --dereference "$toolchain/lib/$1" "$tree/lib/ulmt"
+    mkdir -p "$tree/libexec/ulmt" "$licences"
+    cp --dereference "$toolchain/lib/$1" "$tree/libexec/ulmt"
     cp --recursive "$extracted"/info/licenses/* "$licences" || die "$2 has no licence text; delete $toolchain, and run again"
     basename "$extracted" >"$licences/conda-forge-package"
 }
@@ -46,7 +46,7 @@ for library in "$tree"/lib/libulmt.so* "$scratch"/tree/*/ulmt/libulmt.so.1; do
     "$toolchain/bin/patchelf" --remove-rpath "$library"
 done
 # shellcheck disable=SC2016 # the loader expands it
-"$toolchain/bin/patchelf" --set-rpath '$ORIGIN/../lib/ulmt' "$tree/bin/ulmt"
+"$toolchain/bin/patchelf" --set-rpath '$ORIGIN/../libexec/ulmt' "$tree/bin/ulmt"
 check_glibc_versions
 
 mkdir -p "$output" "$scratch/packed"

@@ -10,14 +10,18 @@ target_link_options(ulmt PRIVATE LINKER:--no-as-needed LINKER:-z,now LINKER:-z,n
 set_target_properties(ulmt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
-# The sanitizers call the wrappers of libc before they are ready, and fortified headers define what those wrap.
+# The sanitizers call the wrappers of libc before they are ready, and these macros make headers define or rename what
+# those wrap.
 file(GLOB early_sources CONFIGURE_DEPENDS interpose/libc/*.c preempt/dynamic.c)
-set_source_files_properties(${early_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-U_FORTIFY_SOURCE")
+set_source_files_properties(${early_sources} PROPERTIES COMPILE_OPTIONS "-fno-sanitize=all;-U_FORTIFY_SOURCE;-U_FILE_OFFSET_BITS;-U_TIME_BITS")
 
 # AddressSanitizer calls those wrappers when it makes a frame on the heap, so what they call must make none.
 if(ULMT_SANITIZE)
     target_compile_options(ulmt PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU>:--param=asan-use-after-return=0>
                                         $<$<COMPILE_LANG_AND_ID:C,Clang>:-fsanitize-address-use-after-return=never>)
+else() # whatever CFLAGS say: a program's sanitizer works with the plain library
+    target_compile_options(ulmt PRIVATE -fno-sanitize=all)
+    target_link_options(ulmt PRIVATE -fno-sanitize=all)
 endif()
 
 include(VersionScript)

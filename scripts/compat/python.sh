@@ -39,6 +39,9 @@ check_wheel() {
     say "The wheel on glibc $OLDEST_GLIBC, on this system's and on that of sid"
     use_wheel oldest on_oldest_glibc
     use_wheel here
+    quietly "$portable_python/bin/python" -m pip install --no-index --target "$outside/target" "$outside"/*.whl
+    quietly run_preloaded --stats 'preemptions>0' --env "PYTHONPATH=$outside/target" -- \
+        "$outside/target/bin/ulmt" run -- python3 test/compat/import_ulmt.py preloaded "$outside/libjob.so"
     fetch_sid
     use_wheel newest on_glibc_of_sid
 }

@@ -4,7 +4,8 @@ source scripts/compat/common.sh
 
 # The tests that depend most on libc and the kernel.
 close_to_system='abi.(libc_versions|first_call|bystander|dlclose|constructor|fork|system).*|install.job.t2'
-close_to_system+='|storm.anywhere.(registers|malloc|fprintf|memcpy|longjmp|plugin|fork).t2|storm.bound.(queries|every_lock|callbacks).t2'
+close_to_system+='|storm.anywhere.(registers|malloc|fprintf|memcpy|longjmp|plugin|dlsym|after_plugin|fork).t2'
+close_to_system+='|storm.bound.(queries|every_lock|callbacks).t2|storm.behind_.*'
 close_to_system+='|nested_late_library.t1|nested.holder_of_.*|teams.(pausing|owners_come_and_go|main_thread_ends_first).t2'
 
 # flags_for_own_glibc TOOLCHAIN: the program then runs on the glibc against which it was built, and its children on ours.
@@ -30,7 +31,7 @@ check_el8() {
     PKG_CONFIG_LIBDIR=/nonexistent configure_project "$work/tests" -DULMT_TESTS=ON -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
         "-DCMAKE_C_COMPILER=$tools-gcc" "-DCMAKE_CXX_COMPILER=$tools-g++" "-DCMAKE_Fortran_COMPILER=$tools-gfortran" \
         "-DCMAKE_EXE_LINKER_FLAGS=$(flags_for_own_glibc "$PORTABLE_TOOLCHAIN") -Wl,--no-as-needed -ldl -lrt"
-    quietly cmake --build "$work/tests" --parallel "$(nproc)" --target ulmt install_job storm_{anywhere,bound,plugin} \
+    quietly cmake --build "$work/tests" --parallel "$(nproc)" --target ulmt install_job storm_{anywhere,bound,plugin,behind_pthread,behind_dl} \
         abi_{libc_versions,first_call,bystander,host,lifecycle,plugin,eager_plugin,threaded_plugin,explaining_plugin} \
         nested_{late_library,library,holders} teams_kept
     export TEST_SUBSTITUTE_LIBRARY=$work/gcc-8/libulmt.so

@@ -3,6 +3,7 @@
 #include "cli/check.h"
 #include "cli/command.h"
 
+#include <gnu/libc-version.h>
 #include <string.h>
 
 static const char topic[] = "preemption";
@@ -122,10 +123,15 @@ static int check_reductions(const struct object *object)
 static int check_link_order(const struct object *object)
 {
     size_t position = object_position_of(object, "libulmt.");
-    if (position == object->need_count || position < object_position_of(object, "libc.so"))
-        return 0;
-    finding(topic, "%s names libc before libulmt, so no task is preempted; put -lulmt first", object->name);
-    return 1;
+    static const char *const parts[] = {"libc", "libpthread", "libdl"}; // the first holds all from glibc 2.34 on
+    size_t count = strverscmp(gnu_get_libc_version(), "2.34") < 0 ? COUNT_OF(parts) : 1;
+    for (size_t i = 0; i < count && position < object->need_count; i++) {
+        if (object_position_of(object, format_text("%s.so", parts[i])) > position)
+            continue;
+        finding(topic, "%s names %s before libulmt, so no task is preempted; put -lulmt first", object->name, parts[i]);
+        return 1;
+    }
+    return 0;
 }
 
 static int check_settings(void)

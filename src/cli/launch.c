@@ -120,14 +120,15 @@ void check_outputs(void)
     }
 }
 
-// Beside the command in a build tree, or where it was installed relative to the command.
+// Beside the command in a build tree, where it was installed relative to the command, or in the Python package: `pip
+// install --target` leaves out lib.
 static char *library_directory(void)
 {
     char *home = realpath("/proc/self/exe", NULL);
     if (!home)
         fail("cannot tell where this command is: /proc/self/exe: %s", strerror(errno));
     *strrchr(home, '/') = '\0';
-    char *places[] = {home, format_text("%s/" ULMT_LIBDIR_FROM_BINDIR, home)};
+    char *places[] = {home, format_text("%s/" ULMT_LIBDIR_FROM_BINDIR, home), format_text("%s/../ulmt", home)};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         if (access(format_text("%s/" ULMT_LIBRARY_NAME, places[i]), R_OK) == 0)
             return checked(realpath(places[i], NULL));

@@ -23,18 +23,12 @@ uintptr_t dynamic_value(struct dynamic object, long tag)
     return 0;
 }
 
-static uintptr_t distance(uintptr_t a, uintptr_t b)
-{
-    return a > b ? a - b : b - a;
-}
-
 const void *dynamic_table(struct dynamic object, long tag)
 {
     uintptr_t address = dynamic_value(object, tag);
-    // The loader adds the base only where it can write to the section. A base may be small, or wrap round, as that of
-    // gVisor's vDSO does; but a table lies in the same object as the section.
-    uintptr_t section = (uintptr_t)object.entries, moved = address + object.base;
-    return (const void *)(address && distance(moved, section) < distance(address, section) ? moved : address);
+    // The loader adds the base only where it can write to the section. gVisor's vDSO is linked in the kernel's half.
+    bool lacks_base = address && (address < object.base || (intptr_t)address < 0);
+    return (const void *)(lacks_base ? address + object.base : address);
 }
 
 // What follows the prefix, or null if the text starts otherwise.

@@ -3,6 +3,7 @@
 #include "preempt/object_map.h"
 
 #include "base/fork_gate.h"
+#include "base/futex.h"
 #include "base/message.h"
 #include "base/options.h"
 #include "preempt/preempt.h"
@@ -139,13 +140,38 @@ static const struct object *record_at(uintptr_t address)
     return NULL;
 }
 
-// From glibc 2.35 the loader answers without a lock. So we notice objects that have come since the last refresh, and
-// those that went without a call of dlclose: when a dlopen fails, and when libc unloads its own.
+// Some words of the index of frames, which differ between objects: its head, and its last entry.
+static const uint32_t *marking_word(const struct object *object, size_t which)
+{
+    const uint32_t *words = (const uint32_t *)object->frame_index;
+    return which < 2 ? &words[1 + which] : &words[object->index_words - INDEX_MARKS + which];
+}
+
+static void note_marks(struct object *object, const Elf64_Phdr *index)
+{
+    object->index_words =
+        index && index->p_memsz / sizeof(uint32_t) > INDEX_MARKS ? index->p_memsz / sizeof(uint32_t) : 0;
+    object->frame_index = object->index_words ? object->frame_index : NULL;
+    for (size_t which = 0; object->index_words && which < INDEX_MARKS; which++)
+        object->marks[which] = *marking_word(object, which);
+}
+
+// Whether what lies there now is what was recorded. Safe even if nothing does.
+static bool is_as_recorded(const struct object *object)
+{
+    for (size_t which = 0; object->index_words && which < INDEX_MARKS; which++)
+        if (!futex_word_is(marking_word(object, which), object->marks[which]))
+            return false;
+    return true;
+}
+
+// A record outlives its object while a dlclose is under way, when a dlopen fails, and when libc unloads its own. From
+// glibc 2.35 the loader answers without a lock, also for objects that have come since the last refresh.
 const struct object *object_at(uintptr_t address, struct object *spare)
 {
     const struct object *object = record_at(address);
     if (!find_object)
-        return object && !strstr(object->path, "/gconv/") ? object : NULL; // libc unloads these without dlclose
+        return object && is_as_recorded(object) ? object : NULL;
     struct found_object found;
     if (find_object((void *)address, &found) != 0)
         return NULL;
@@ -183,6 +209,7 @@ static void add_object(const struct dl_phdr_info *info)
     }
     object->start = start;
     object->frame_index = segment_address(info, PT_GNU_EH_FRAME);
+    note_marks(object, segment(info, PT_GNU_EH_FRAME));
     object->dynamic = (struct dynamic){info->dlpi_addr, segment_address(info, PT_DYNAMIC)};
     object->is_loaded = true;
     bool is_executable = object == objects;
@@ -203,7 +230,8 @@ static struct object *record_of(const struct dl_phdr_info *info)
 {
     const void *entries = segment_address(info, PT_DYNAMIC);
     for (EACH_OBJECT(object))
-        if (object->end && object->dynamic.entries == entries && (object == objects || object->path == info->dlpi_name))
+        if (object->end && object->dynamic.entries == entries &&
+            (object == objects || object->path == info->dlpi_name) && (find_object || is_as_recorded(object)))
             return object;
     return NULL;
 }
@@ -288,7 +316,9 @@ static int refresh_if_changed(struct dl_phdr_info *info, size_t size, void *chan
         return 1;
     known_loads = info->dlpi_adds;
     known_unloads = info->dlpi_subs;
-    bypasses_wrappers = dynamic_earlier_definer("gnu_get_libc_version") != NULL;
+    // Before glibc 2.34 the last two are in libpthread and libdl. No sanitizer defines any of them.
+    bypasses_wrappers = dynamic_earlier_definer("gnu_get_libc_version") ||
+                        dynamic_earlier_definer("pthread_getconcurrency") || dynamic_earlier_definer("dladdr1");
     misses_tls_calls = dynamic_earlier_definer("__tls_get_addr") != NULL;
     for (EACH_OBJECT(object))
         object->is_loaded = false;

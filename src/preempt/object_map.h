@@ -4,10 +4,14 @@
 #include "preempt/dynamic.h"
 #include "preempt/object_rules.h"
 
+enum { INDEX_MARKS = 4 };
+
 struct object {
     uintptr_t start;
     _Atomic uintptr_t end;      // zero in a free record
     const uint8_t *frame_index; // .eh_frame_hdr, or null
+    size_t index_words;
+    uint32_t marks[INDEX_MARKS]; // copies of some of those
     const char *path;
     struct dynamic dynamic;
     enum object_kind kind;

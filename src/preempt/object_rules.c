@@ -10,9 +10,9 @@ static const struct {
 } known_objects[] = {
     {OBJECT_PURE, "libm libmvec libquadmath linux-vdso"},
     {OBJECT_OPENMP, "libgomp libgomp-plugin-* libomp libiomp5"},
-    {OBJECT_UNWINDER, "ld-linux-x86-64 libgcc_s libunwind libunwind-x86_64"},
+    {OBJECT_UNWINDER, "ld-linux-x86-64 libdl libgcc_s libunwind libunwind-x86_64"},
     {OBJECT_FORTRAN, "libgfortran"},
-    {OBJECT_SYSTEM, "libc libpthread libdl librt libutil libanl libresolv libnss_* libatomic"},
+    {OBJECT_SYSTEM, "libc libpthread librt libutil libanl libresolv libnss_* libatomic"},
     {OBJECT_CXX, "libstdc++ libc++ libc++abi"},
     {OBJECT_SYSTEM, "libasan liblsan libtsan libubsan libclang_rt.* vgpreload_*"},
     // MPI, and what it is made of.

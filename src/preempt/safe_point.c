@@ -123,6 +123,13 @@ enum refusal safe_point_refusal(const ucontext_t *interrupted)
     return first_refusal(frame, frame.address == (uintptr_t)return_hook_signalled);
 }
 
+// The stubs of interpose/libc jump on to functions that read their return address, such as dlsym.
+static bool is_in_stub(const struct frame *frame)
+{
+    extern HIDDEN const char libc_stubs_start[], libc_stubs_end[];
+    return frame->address >= (uintptr_t)libc_stubs_start && frame->address < (uintptr_t)libc_stubs_end;
+}
+
 uintptr_t *safe_point_way_out(const ucontext_t *interrupted)
 {
     // An exception's search has noted its handler's frame by the top of the next one, and a hook would come between.
@@ -133,7 +140,7 @@ uintptr_t *safe_point_way_out(const ucontext_t *interrupted)
         return NULL;
     struct frame frame = interrupted_frame(interrupted);
     for (struct code code; !object_is_programs((code = code_of(&frame)).kind);)
-        if (code.kind == OBJECT_UNWINDER || calls_a_body(&frame) || !step_to_caller(&frame, code))
+        if (code.kind == OBJECT_UNWINDER || is_in_stub(&frame) || calls_a_body(&frame) || !step_to_caller(&frame, code))
             return NULL;
     return frame.slot && first_refusal(frame, false) == NO_REFUSAL ? frame.slot : NULL;
 }

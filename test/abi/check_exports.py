@@ -10,7 +10,7 @@ from pathlib import Path
 Symbol = tuple[str, str]
 TABLE = Path(os.environ["TEST_SOURCE_DIR"]) / "src/base/exports.def"
 SYSTEM_LIBRARIES = ("libc.so.6", "libpthread.so.0", "libdl.so.2", "ld-linux-x86-64.so.2", "libstdc++.so.6")
-OWN_PREFIXES = ("ulmt_", "__asan_default_options", "__odr_asan")
+OWN_PREFIXES = ("ulmt_", "__asan_default_options", "__gmon_start__", "__odr_asan")
 LIBUNWIND_WRAPPERS = {"_Ux86_64_setcontext"}  # by name, since libunwind need not be installed
 
 

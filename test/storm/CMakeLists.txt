@@ -20,9 +20,10 @@ add_dependencies(storm_anywhere storm_plugin)
 foreach(scenario registers modes malloc fprintf results libm memcpy longjmp odd_frames)
     storm_test(anywhere ${scenario} FEATURE STATS ${often} NOT_STDERR .)
 endforeach()
-foreach(scenario on_return plugin fork)
+foreach(scenario on_return plugin dlsym fork)
     storm_test(anywhere ${scenario} FEATURE)
 endforeach()
+storm_test(anywhere after_plugin NO_SANITIZERS "their allocator may take the plug-in's place")
 storm_test(anywhere "registers;modes;malloc;fprintf;odd_frames" AS crowded THREADS 4 FEATURE STATS "preemptions>0")
 storm_test(anywhere "malloc;odd_frames" AS crowded THREADS 64 FEATURE STATS "preemptions>0")
 storm_test(anywhere "registers;malloc;fprintf" AS timer FEATURE ENV ULMT_PREEMPT=timer STATS source==timer ${often})
@@ -48,6 +49,16 @@ storm_test(bound "every_lock;shared_locks;callbacks" AS crowded THREADS 8 FEATUR
 storm_program(linked_late bound.c LIBS c ulmt)
 storm_test(linked_late plain NO_PRELOAD STATS "refusals.link_order>0" STDERR "ahead of -lc"
            NO_SANITIZERS "the sanitizers need to come first")
+
+# Before glibc 2.34, these define some of what libulmt wraps.
+include(CheckFunctionExists)
+check_function_exists(pthread_getconcurrency ULMT_LIBC_IS_WHOLE)
+if(NOT ULMT_LIBC_IS_WHOLE)
+    foreach(library pthread dl)
+        storm_program(behind_${library} bound.c LIBS -Wl,--no-as-needed ${library} ulmt)
+        storm_test(behind_${library} plain NO_PRELOAD STATS "refusals.link_order>0" STDERR "ahead of -lc")
+    endforeach()
+endif()
 
 storm_program(tls tls.c)
 storm_test(tls used STATS "refusals.tls>0" STDERR "ULMT_TRUST=storm_tls$")

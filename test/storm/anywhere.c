@@ -6,8 +6,10 @@
 #include <fenv.h>
 #include <math.h>
 #include <omp.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <xmmintrin.h>
@@ -258,6 +260,42 @@ static void in_plugin(void)
     storm_duel(call_plugin, NULL, 100);
 }
 
+// The answer depends on who asks: with a hook for its return address, it would be libulmt.
+static void *next_function;
+
+static void look_up_next(int victim)
+{
+    (void)victim;
+    CHECK(dlsym(RTLD_NEXT, "pthread_cond_wait") == next_function);
+    CHECK(dlvsym(RTLD_NEXT, "pthread_cond_wait", "GLIBC_2.3.2") == next_function);
+    for (volatile int turn = 0; turn < 100; turn++)
+        continue;
+}
+
+static void in_dlsym(void)
+{
+    next_function = dlsym(RTLD_NEXT, "pthread_cond_wait");
+    storm_rain(look_up_next, NULL, 3000);
+}
+
+// Other code lies where a plug-in was, as after a dlopen that failed, and calls a wrapper that looks at its caller.
+static void after_plugin(void)
+{
+    enum { PAGE = 4096 };
+    static const unsigned char call_argument[] = {0x50, 0xff, 0xd7, 0x59, 0xc3}; // push, call *%rdi, pop, ret
+    int (*close_unseen)(void *) = dlsym(dlopen("libdl.so.2", RTLD_NOW), "dlclose");
+    void *plugin = dlopen(PLUGIN, RTLD_NOW);
+    char *page = (char *)((uintptr_t)dlsym(plugin, "plugin_call_back") / PAGE * PAGE);
+#pragma omp parallel num_threads(1)
+#pragma omp task priority(1)
+    {
+        CHECK_EQ(close_unseen(plugin), 0);
+        CHECK(mmap(page, PAGE, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == page);
+        memcpy(page, call_argument, sizeof call_argument);
+        CHECK(((pthread_t(*)(pthread_t(*)(void)))page)(pthread_self) == pthread_self());
+    }
+}
+
 static void after_fork(void)
 {
     storm_rain(allocate, NULL, 10);
@@ -274,19 +312,11 @@ static void after_fork(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        {"registers", registers},
-        {"modes", modes},
-        {"malloc", in_malloc},
-        {"fprintf", in_fprintf},
-        {"results", results},
-        {"libm", in_libm},
-        {"memcpy", in_memcpy},
-        {"longjmp", in_longjmp},
-        {"odd_frames", odd_frames},
-        {"on_return", on_return},
-        {"plugin", in_plugin},
-        {"fork", after_fork},
-        {0},
+        {"registers", registers},       {"modes", modes},        {"malloc", in_malloc},
+        {"fprintf", in_fprintf},        {"results", results},    {"libm", in_libm},
+        {"memcpy", in_memcpy},          {"longjmp", in_longjmp}, {"odd_frames", odd_frames},
+        {"on_return", on_return},       {"plugin", in_plugin},   {"dlsym", in_dlsym},
+        {"after_plugin", after_plugin}, {"fork", after_fork},    {0},
     };
     return storm_main(argc, argv, scenarios);
 }

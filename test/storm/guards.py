@@ -114,6 +114,7 @@ GUARDS = [
     Guard("niceness", THREAD, r"spare_shed_lightness\(\)", NOTHING, "same.niceness_is_not_inherited.t1"),
     Guard("blocked thread", TARGET, r"thread_is_blocked\([^)]*\)", "false", "same.blocked_in_raw_call.priorities.t2"),
     Guard("sleep's end", IDLE, r"ready_interrupt_sleeper.*;", ";", "same.signal_ends_sleep.untied.t1", hangs=True),
+    Guard("stubs", WALK, r"is_in_stub\(&frame\)", "0", "anywhere.dlsym"),
     Guard("raw fork", SOURCE, "process = .*;", "process = kick_signal.si_pid;", "same.child_of_raw_fork.priorities.t2"),
     Guard("stream on a spare", POSIX, r"leave_spare\S+ // a wait", "// ", "regress.stream_on_spare.t1", hangs=True),
     Guard(

@@ -12,12 +12,15 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from guards import GUARDS, Guard, check_table
 
 ROOT = Path(__file__).resolve().parents[2]
 CONTROL = "storm.bound.every_lock.t2"
+SONAME = "libulmt.so.1"
+MOST_LANES = 4  # each has a copy of the tree to build
 PATIENCE_FOR_HANGS = 2  # seconds; a busy machine can only make such a test fail, which is the verdict we want
 
 
@@ -42,30 +45,35 @@ def test_commands(directory: Path, tests: set[str]) -> dict[str, list[str]]:
     return commands
 
 
-def copy_tree(copy: Path) -> None:
+def build_libraries(guards: list[Guard | None], scratch: Path) -> None:
+    """Put the library without each guard, or with all for None, where library_directory says."""
+    copy = Path(tempfile.mkdtemp(dir=scratch))
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "build", "build-*", "test"), dirs_exist_ok=True)
-    output("cmake", "-S", copy, "-B", copy / "build", "-DCMAKE_C_FLAGS=-O1 -w", "-DCMAKE_BUILD_TYPE=None")
+    options = ["-DULMT_LIBRARY_ONLY=ON", "-DCMAKE_C_FLAGS=-O1 -w", "-DCMAKE_BUILD_TYPE=None"]
+    output("cmake", "-S", copy, "-B", copy / "build", *options)
+    for guard in guards:
+        if guard:
+            whole = (copy / "src" / guard.file).read_text()
+            (copy / "src" / guard.file).write_text(re.sub(guard.pattern, guard.replacement, whole))
+        build(copy / "build", "ulmt")
+        library_directory(guard, scratch).mkdir()
+        shutil.copy(copy / "build" / SONAME, library_directory(guard, scratch))
+        if guard:
+            (copy / "src" / guard.file).write_text(whole)
 
 
-def passes(command: list[str], copy: Path, hangs: bool = False) -> bool:
-    build(copy / "build", "ulmt")
+def library_directory(guard: Guard | None, scratch: Path) -> Path:
+    return scratch / (str(GUARDS.index(guard)) if guard else "whole")
+
+
+def passes(command: list[str], directory: Path, hangs: bool = False) -> bool:
     if hangs:
         command = [f"--timeout={PATIENCE_FOR_HANGS}" if word.startswith("--timeout=") else word for word in command]
     environment = os.environ | {
-        "TEST_SUBSTITUTE_LIBRARY": str(copy / "build/libulmt.so"),
-        "LD_LIBRARY_PATH": str(copy / "build"),  # for the programs that link it
+        "TEST_SUBSTITUTE_LIBRARY": str(directory / SONAME),
+        "LD_LIBRARY_PATH": str(directory),  # for the programs that link it
     }
     return subprocess.run(command, env=environment, capture_output=True, check=False).returncode == 0
-
-
-def fault_of(guard: Guard, command: list[str], copy: Path) -> str | None:
-    file = copy / "src" / guard.file
-    whole = file.read_text()
-    file.write_text(re.sub(guard.pattern, guard.replacement, whole))
-    try:
-        return f"{guard.test_name} passes without it" if passes(command, copy, guard.hangs) else None
-    finally:
-        file.write_text(whole)
 
 
 def main(directory: Path, names: list[str]) -> int:
@@ -75,15 +83,17 @@ def main(directory: Path, names: list[str]) -> int:
     guards = [guard for guard in GUARDS if guard.name in names or not names]
     commands = test_commands(directory, {CONTROL, *(guard.test_name for guard in guards)})
     failures = 0
-    with tempfile.TemporaryDirectory(prefix="ulmt-guards-") as scratch:
-        copy = Path(scratch)
-        copy_tree(copy)
-        if not passes(commands[CONTROL], copy):
+    with tempfile.TemporaryDirectory(prefix="ulmt-guards-") as name, ThreadPoolExecutor() as pool:
+        # The builds come first, since a test may need the whole machine to meet its race.
+        scratch, wanted, lanes = Path(name), [None, *guards], min(os.cpu_count() or 1, MOST_LANES)
+        list(pool.map(lambda lane: build_libraries(wanted[lane::lanes], scratch), range(lanes)))
+        if not passes(commands[CONTROL], library_directory(None, scratch)):
             sys.exit("the copy fails a test with all its guards in place")
         for guard in guards:
-            fault = fault_of(guard, commands[guard.test_name], copy)
-            print(f"{guard.name}: {'FAILED: ' + fault if fault else 'its test fails without it'}", flush=True)
-            failures += fault is not None
+            is_needless = passes(commands[guard.test_name], library_directory(guard, scratch), guard.hangs)
+            verdict = f"FAILED: {guard.test_name} passes" if is_needless else "its test fails"
+            print(f"{guard.name}: {verdict} without it", flush=True)
+            failures += is_needless
     return 1 if failures else 0
 
 

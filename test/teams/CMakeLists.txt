@@ -50,6 +50,11 @@ set(deep NO_SANITIZERS "the sanitizer's runtime refuses RTLD_DEEPBIND")
 unchanged_test(teams_bypass deep_binding ${deep})
 unchanged_test(teams_bypass deep_tasks_and_threads ${deep})
 ulmt_test(teams.deep_binding_elsewhere PROGRAM teams_bypass ARGS deep_binding_elsewhere FEATURE NO_STATS ${deep})
+# As after Python's `import ulmt`, where libulmt sees no dlopen.
+ulmt_test(teams.deep_binding_behind_libc PROGRAM teams_bypass ARGS deep_tasks_and_threads NO_PRELOAD
+          ENV "LD_PRELOAD=libc.so.6 libdl.so.2 $<TARGET_FILE:ulmt>" ${deep})
+ulmt_test(teams.kept_behind_libc PROGRAM teams_bypass ARGS kept_beside_plugin NO_PRELOAD
+          ENV "LD_PRELOAD=libc.so.6 libdl.so.2 $<TARGET_FILE:ulmt>" ${deep})
 ulmt_test(teams.late_stand_down PROGRAM teams_bypass ARGS late_stand_down STANDS_DOWN)
 
 ulmt_program(teams_forks SOURCES forks.c)

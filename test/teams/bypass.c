@@ -124,6 +124,16 @@ static void deep_binding_elsewhere(void)
     in_child(run_team_of_three);
 }
 
+// libgomp would end the threads that a smaller team does not need.
+static void kept_beside_plugin(void)
+{
+    find(PLUGIN, 0, "run_region");
+    set_own_values(4);
+    run_team(2);
+#pragma omp parallel num_threads(4)
+    expect_own_value();
+}
+
 static void late_stand_down(void)
 {
     set_own_values(4);
@@ -136,8 +146,8 @@ static void late_stand_down(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(through_dlsym), SCENARIO(deep_binding),
+    static const struct scenario scenarios[] = {SCENARIO(through_dlsym),          SCENARIO(deep_binding),
                                                 SCENARIO(deep_tasks_and_threads), SCENARIO(deep_binding_elsewhere),
-                                                SCENARIO(late_stand_down)};
+                                                SCENARIO(kept_beside_plugin),     SCENARIO(late_stand_down)};
     return run_scenario(argv[argc - 1], scenarios, COUNT_OF(scenarios));
 }

@@ -2,6 +2,7 @@
 #include "base/gomp.h"
 #include "interpose/libc/real.h"
 #include "loader/discover.h"
+#include "loader/imports.h"
 #include "loader/objects.h"
 #include "sched/team/kept.h"
 
@@ -28,6 +29,29 @@ __attribute__((used)) void *libc_before_dlopen(_Atomic(void *) *slot, const char
         kept_give_back(); // its first region may come before our next
     }
     return function;
+}
+
+static void ignore_import(const char *name, const char *version, const void *unused)
+{
+    (void)name, (void)version, (void)unused;
+}
+
+// Where libc comes first, as after Python's `import ulmt`, no dlopen reaches us. But the start-up code of each library
+// calls this function of gprof's if anyone defines it, and dlsym then tells what that library's imports lead to.
+WRAPPER void __gmon_start__(void)
+{
+    enum { RETURN_INSTRUCTION = 0xc3, LONGEST_EPILOGUE = 16 };
+    Dl_info info;
+    const struct link_map *map = NULL;
+    if (dynamic_later_function("gnu_get_libc_version") || !dladdr1(CALLER, &info, (void **)&map, RTLD_DL_LINKMAP) ||
+        !imports_visit((struct dynamic){map->l_addr, map->l_ld}, ignore_import, NULL))
+        return;
+    const void *way_back = memchr(CALLER, RETURN_INSTRUCTION, LONGEST_EPILOGUE);
+    void *found = way_back ? libc_call_from(RTLD_DEFAULT, "GOMP_barrier", REAL(dlsym), way_back) : NULL;
+    if (found && found == discover_in_first_libgomp("GOMP_barrier")) {
+        store_relaxed(&sched_facts.bypasses_us, true);
+        kept_give_back();
+    }
 }
 
 static any_function replacement_of(const char *symbol)

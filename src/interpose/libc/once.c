@@ -23,7 +23,7 @@ static bool is_done(void *once)
 static int run_once(void *once, void (*callback)(void), const void *caller)
 {
     if (likely(is_done(once)))
-        return 0;
+        return REAL(pthread_once)(once, callback); // ThreadSanitizer must see it
     bool has_hold = once_prepare(caller);
     int result = REAL(pthread_once)(once, callback);
     if (has_hold)

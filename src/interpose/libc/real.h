@@ -18,6 +18,10 @@ void *libc_before_touch(_Atomic(void *) *slot, const char *name, const void *cal
 void *libc_before_dlopen(_Atomic(void *) *slot, const char *name, const void *caller, const char *file, int flags);
 void *libc_before_dlsym(_Atomic(void *) *slot, const char *name, const void *caller, void *handle, const char *symbol);
 
+// Calls dlsym so that it takes the object that holds `way_back`, a return instruction, for its caller.
+HIDDEN void *libc_call_from(void *handle, const char *symbol, void *(*dlsym)(void *, const char *),
+                            const void *way_back);
+
 // The function that our wrapper hides.
 #define REAL(name) REAL_VERSION(name, "")
 #define REAL_VERSION(name, suffix)                                                                                     \

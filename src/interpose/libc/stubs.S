@@ -42,6 +42,10 @@
     .size \name, . - \name
 .endm
 
+    .text
+    .globl libc_stubs_start, libc_stubs_end
+    .hidden libc_stubs_start, libc_stubs_end
+libc_stubs_start:
     .irp name, pthread_create, thrd_create, clone, vfork, _Fork, posix_spawn, posix_spawnp, system, popen
     STUB \name, libc_before_start
     .endr
@@ -53,5 +57,22 @@
     .endr
     STUB dlopen, libc_before_dlopen
     STUB dlsym, libc_before_dlsym
+libc_stubs_end:
+
+    .globl libc_call_from
+    .hidden libc_call_from
+    .type libc_call_from, @function
+libc_call_from:
+    .cfi_startproc
+    leaq 1f(%rip), %rax
+    .irp register, rax, rcx
+    pushq %\register
+    .cfi_adjust_cfa_offset 8
+    .endr
+    jmp *%rdx
+    .cfi_adjust_cfa_offset -16
+1:  ret
+    .cfi_endproc
+    .size libc_call_from, . - libc_call_from
 
     .section .note.GNU-stack, "", @progbits

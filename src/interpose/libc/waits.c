@@ -43,7 +43,7 @@ static int wait_for_condition(const struct condition_wait *wait)
 static int wait_for_c11_condition(cnd_t *condition, mtx_t *mutex, const struct timespec *time, const void *caller)
 {
     int result = wait_for_condition(&(struct condition_wait){(pthread_cond_t *)condition, (pthread_mutex_t *)mutex,
-                                                             CLOCK_REALTIME, time, .caller = caller});
+                                                             CLOCK_REALTIME, time, true, caller});
     return result == 0 ? thrd_success : result == ETIMEDOUT ? thrd_timedout : thrd_error;
 }
 

@@ -1,6 +1,6 @@
 """Runs this process's OpenMP code on libulmt. Import it before any package that uses OpenMP.
 
-`library` is the path of the shared library, and `is_loaded` says whether this process has libulmt.
+`library` is the path of the shared library, and `is_loaded` is false if the import came too late.
 """
 
 import ctypes

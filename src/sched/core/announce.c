@@ -289,7 +289,7 @@ static const char *remedy(enum refusal reason)
     case REFUSAL_TLS:
         return "if its tasks keep nothing per thread, name its object in ULMT_TRUST";
     case REFUSAL_LINK_ORDER:
-        return "link the program itself with -lulmt, ahead of -lc, or use LD_PRELOAD";
+        return "start the program with `ulmt run`, or link it with -lulmt, ahead of -lc, -lpthread and -ldl";
     case REFUSAL_STRICT:
         return "ULMT_TIED=auto, the default, would allow it";
     case REFUSAL_ALLOCATOR:

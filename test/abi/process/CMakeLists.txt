@@ -24,7 +24,7 @@ ulmt_test(abi.exec.ticking PROGRAM abi_lifecycle ARGS exec ENV ULMT_PREEMPT=time
 ulmt_test(abi.exit PROGRAM abi_lifecycle ARGS exit THREADS 1 4 EXIT 7 STDOUT goodbye STATS "regions>0")
 
 ulmt_program(abi_libc_versions SOURCES libc_versions.c LIBS ${CMAKE_DL_LIBS})
-foreach(name kill spawn affinity conditions probes)
+foreach(name kill spawn affinity conditions timeouts probes)
     ulmt_test(abi.libc_versions.${name} PROGRAM abi_libc_versions ARGS ${name} TIMEOUT 20
               NO_SANITIZERS "the sanitizer's own wrappers have no versions")
 endforeach()

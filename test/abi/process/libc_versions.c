@@ -4,11 +4,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <unistd.h>
 
 #define FIRST_VERSION(name)                                                                                            \
@@ -135,6 +137,24 @@ static void wait_for_conditions(void)
     pthread_mutex_unlock(&mutex);
 }
 
+/* None of these may need the waits by a chosen clock, which came with glibc 2.30. */
+static void time_out(void)
+{
+    static pthread_rwlock_t shared = PTHREAD_RWLOCK_INITIALIZER;
+    const struct timespec past = {.tv_sec = 1};
+    mtx_t c11_mutex;
+    cnd_t c11_condition;
+    sem_t semaphore;
+    CHECK(mtx_init(&c11_mutex, mtx_timed) == thrd_success && cnd_init(&c11_condition) == thrd_success);
+    CHECK(mtx_lock(&c11_mutex) == thrd_success && mtx_timedlock(&c11_mutex, &past) == thrd_timedout);
+    CHECK_EQ(cnd_timedwait(&c11_condition, &c11_mutex, &past), thrd_timedout);
+    CHECK_EQ(mtx_unlock(&c11_mutex), thrd_success);
+    CHECK(pthread_rwlock_rdlock(&shared) == 0 && pthread_rwlock_timedwrlock(&shared, &past) == ETIMEDOUT);
+    CHECK(pthread_rwlock_unlock(&shared) == 0 && pthread_rwlock_wrlock(&shared) == 0);
+    CHECK(pthread_rwlock_timedrdlock(&shared, &past) == EDEADLK && pthread_rwlock_unlock(&shared) == 0);
+    CHECK(sem_init(&semaphore, 0, 0) == 0 && sem_timedwait(&semaphore, &past) == -1 && errno == ETIMEDOUT);
+}
+
 /* A probe finds a function only if this glibc has it. A program that was linked to it then reaches the wrapper. */
 static void probe_for_newer_functions(void)
 {
@@ -165,11 +185,9 @@ int main(int count, char **arguments)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"kill", kill_ended_thread},
-                 {"spawn", spawn_bare_script},
-                 {"affinity", keep_affinity},
-                 {"conditions", wait_for_conditions},
-                 {"probes", probe_for_newer_functions}};
+    } cases[] = {{"kill", kill_ended_thread}, {"spawn", spawn_bare_script},
+                 {"affinity", keep_affinity}, {"conditions", wait_for_conditions},
+                 {"timeouts", time_out},      {"probes", probe_for_newer_functions}};
     CHECK_EQ(count, 2);
     size_t chosen = 0;
     while (strcmp(cases[chosen].name, arguments[1]) != 0)
