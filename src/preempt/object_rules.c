@@ -88,9 +88,11 @@ bool object_is_trusted(const char *path, const char *trust)
 }
 
 // R and CPython compare the stack pointer with the bounds of the thread's stack, and the collector scans between them.
+// ThreadSanitizer keeps a copy of the calls on it.
 const struct stack_checker stack_checkers[] = {
     {"R_CStackLimit", "R", 0, 0},
     {"GC_init", "the Boehm garbage collector", 0, 0},
+    {"__tsan_init", "ThreadSanitizer", 0, 0},
     {"Py_Version", "this version of Python", 0x030e0000, 0x030e0800},
     {0},
 };

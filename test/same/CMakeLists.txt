@@ -108,6 +108,13 @@ if(SAME_COLLECTOR_FOUND)
     endforeach()
 endif()
 
+if(NOT ULMT_SANITIZE) # the two do not link together
+    # It does not see OpenMP's ordering, so it reports races on any runtime. GCC 12's needs addresses that are not random.
+    ulmt_program(same_thread_sanitizer SOURCES thread_sanitizer.c FLAGS -fsanitize=thread)
+    ulmt_test(same.thread_sanitizer PROGRAM setarch ARGS --addr-no-randomize $<TARGET_FILE:same_thread_sanitizer> THREADS 4
+              ENV TSAN_OPTIONS=exitcode=0 STATS migrations==0 STDERR "libulmt: ThreadSanitizer checks")
+endif()
+
 ulmt_program(same_spares SOURCES spares.c)
 function(spare_test scenario)
     ulmt_test(same.${scenario} PROGRAM same_spares ARGS ${scenario} TIMEOUT 60 ${ARGN})
