@@ -95,6 +95,8 @@ static void keep_loaders_error(void)
     CHECK(!dlsym(RTLD_DEFAULT, "no_such_symbol"));
 #pragma omp barrier
     CHECK(dlerror());
+    // This frees the message. A thread would do so as it ends, but only after LeakSanitizer has stopped looking at it.
+    CHECK(!dlerror());
 }
 
 static void set_name(void)
