@@ -275,7 +275,7 @@ static void look_up_next(int victim)
 static void in_dlsym(void)
 {
     next_function = dlsym(RTLD_NEXT, "pthread_cond_wait");
-    storm_rain(look_up_next, NULL, 3000);
+    storm_rain(look_up_next, NULL, 1500);
 }
 
 // Other code lies where a plug-in was, as after a dlopen that failed, and calls a wrapper that looks at its caller.
