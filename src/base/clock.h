@@ -8,12 +8,17 @@
 #define SECOND UINT64_C(1000000000)
 #define NEVER UINT64_MAX
 
+static inline uint64_t clock_now_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
 // Nanoseconds on CLOCK_MONOTONIC. Every deadline in the library is in these terms.
 static inline uint64_t clock_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+    return clock_now_on(CLOCK_MONOTONIC);
 }
 
 static inline struct timespec clock_timespec(uint64_t nanoseconds)

@@ -46,9 +46,7 @@ static int wait_for_lock(enum lock_kind kind, void *lock, clockid_t clock, const
 struct timespec patience_end(clockid_t *clock)
 {
     *clock = strverscmp(gnu_get_libc_version(), "2.30") >= 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
-    struct timespec now;
-    clock_gettime(*clock, &now);
-    return clock_timespec((uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec + LOCK_PATIENCE);
+    return clock_timespec(clock_now_on(*clock) + LOCK_PATIENCE);
 }
 
 static int unlock(enum lock_kind kind, void *lock)
