@@ -36,6 +36,15 @@ static void ignore_import(const char *name, const char *version, const void *unu
     (void)name, (void)version, (void)unused;
 }
 
+// Every library of every process asks as it starts, so a yes is kept.
+static bool libc_comes_later(void)
+{
+    static atomic_bool is_known;
+    if (!load_relaxed(&is_known) && dynamic_later_function("gnu_get_libc_version"))
+        store_relaxed(&is_known, true);
+    return load_relaxed(&is_known);
+}
+
 // Where libc comes first, as after Python's `import ulmt`, no dlopen reaches us. But the start-up code of each library
 // calls this function of gprof's if anyone defines it, and dlsym then tells what that library's imports lead to.
 WRAPPER void __gmon_start__(void)
@@ -43,7 +52,7 @@ WRAPPER void __gmon_start__(void)
     enum { RETURN_INSTRUCTION = 0xc3, LONGEST_EPILOGUE = 16 };
     Dl_info info;
     const struct link_map *map = NULL;
-    if (dynamic_later_function("gnu_get_libc_version") || !dladdr1(CALLER, &info, (void **)&map, RTLD_DL_LINKMAP) ||
+    if (libc_comes_later() || !dladdr1(CALLER, &info, (void **)&map, RTLD_DL_LINKMAP) ||
         !imports_visit((struct dynamic){map->l_addr, map->l_ld}, ignore_import, NULL))
         return;
     const void *way_back = memchr(CALLER, RETURN_INSTRUCTION, LONGEST_EPILOGUE);
