@@ -37,7 +37,7 @@ check_el9() {
     need_conda_packages "$toolchain" "gcc_impl_linux-64=$newest_release" sysroot_linux-64=2.34
     for program in test/compat/recent_openmp.c test/abi/process/libc_versions.c "$consumer/main.c $consumer/job.c"; do
         # shellcheck disable=SC2086 # one program has two sources
-        "$toolchain/bin/$CONDA_TARGET-gcc" -O2 -fopenmp -D_GNU_SOURCE -Itest/support $program \
+        "$toolchain/bin/$CONDA_TARGET-gcc" -O2 -fopenmp -D_GNU_SOURCE -Itest -Itest/support $program \
             "$(flags_for_own_glibc "$toolchain")" -o "$work/$(basename "${program%%.c*}")"
     done
     for threads in 1 2 8; do

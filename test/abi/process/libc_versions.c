@@ -1,5 +1,5 @@
 /* A wrapper means what the program's own version of the function means, on whichever glibc it runs. */
-#include "check.h"
+#include "sched/scenario.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -7,7 +7,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <spawn.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -182,20 +181,14 @@ static void probe_for_newer_functions(void)
 
 int main(int count, char **arguments)
 {
-    static const struct {
-        const char *name;
-        void (*run)(void);
-    } cases[] = {{"kill", kill_ended_thread}, {"spawn", spawn_bare_script},
-                 {"affinity", keep_affinity}, {"conditions", wait_for_conditions},
-                 {"timeouts", time_out},      {"probes", probe_for_newer_functions}};
+    static const struct scenario scenarios[] = {{"kill", kill_ended_thread}, {"spawn", spawn_bare_script},
+                                                {"affinity", keep_affinity}, {"conditions", wait_for_conditions},
+                                                {"timeouts", time_out},      {"probes", probe_for_newer_functions}};
     CHECK_EQ(count, 2);
-    size_t chosen = 0;
-    while (strcmp(cases[chosen].name, arguments[1]) != 0)
-        CHECK(++chosen < sizeof cases / sizeof *cases);
-    cases[chosen].run();
+    CHECK_EQ(run_scenario(arguments[1], scenarios, COUNT_OF(scenarios)), 0);
 #pragma omp parallel
 #pragma omp single
 #pragma omp task priority(1)
-    cases[chosen].run();
+    CHECK_EQ(run_scenario(arguments[1], scenarios, COUNT_OF(scenarios)), 0);
     return 0;
 }
