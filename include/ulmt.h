@@ -16,6 +16,7 @@ extern "C" {
 enum ulmt_result {
     ULMT_OK = 0,
     ULMT_ABANDONED = 1,       /* the check gave the function up */
+    ULMT_MUST_BLOCK = 2,      /* the caller cannot be suspended, and must wait in its own way */
     ULMT_ERROR_ARGUMENT = -1, /* a null function, or a number out of range */
     ULMT_ERROR_STATE = -2     /* the call makes no sense at this place */
 };
@@ -45,6 +46,12 @@ int ulmt_set_priority(int priority);
  */
 int ulmt_gang_begin(void);
 int ulmt_gang_end(void);
+
+/*
+ * Suspends the running task until test(argument) returns other than 0, and then returns ULMT_OK. The test runs on any
+ * thread, and must not block. Returns ULMT_MUST_BLOCK, perhaps without a test, unless the task is untied and unbound.
+ */
+int ulmt_suspend_until(int (*test)(void *), void *argument);
 
 /* Names one run of an interruptible function. It is never reused, and 0 names nothing. */
 typedef uint64_t ulmt_handle_t;

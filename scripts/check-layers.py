@@ -15,6 +15,7 @@ LAYERS = [
     "sched",
     "sched/nested",
     "sched/team",
+    "sched/blocking",
     "sched/task",
     "sched/spare",
     "sched/core",

@@ -30,3 +30,15 @@ static inline uint64_t earlier_of(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
 }
+
+// In nanoseconds. Centuries count as a century.
+static inline uint64_t clock_length(const struct timespec *time)
+{
+    return earlier_of((uint64_t)time->tv_sec, UINT32_MAX) * SECOND + (uint64_t)time->tv_nsec;
+}
+
+// 0 if it has passed.
+static inline uint64_t clock_until(uint64_t deadline)
+{
+    return deadline - earlier_of(deadline, clock_now());
+}

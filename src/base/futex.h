@@ -13,7 +13,7 @@ static inline long futex_wait(atomic_uint *word, unsigned expected, uint64_t dea
     if (deadline == NEVER)
         return system_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected, 0);
     // A length, since gVisor restarts a wait for a point in time after a handler, where Linux ends it.
-    struct timespec length = clock_timespec(deadline - earlier_of(deadline, clock_now()));
+    struct timespec length = clock_timespec(clock_until(deadline));
     return system_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected, (long)&length);
 }
 

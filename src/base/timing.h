@@ -75,6 +75,16 @@ enum {
 #define MONITOR_SLICE (100 * MICROSECOND)
 #define MONITOR_TIMER_SLACK MICROSECOND
 
+// Blocked calls (sched/blocking)
+
+// Tests are repeated a quarter later each time, from a few times the cost of waking a thread to a percent of a core.
+#define FIRST_TEST_PAUSE (50 * MICROSECOND)
+#define LONGEST_TEST_PAUSE MILLISECOND
+// What a test takes beyond this is work on its own behalf, such as copying a message, and no reason to pause longer.
+#define TEST_COST (2 * MICROSECOND)
+// A proxy that is to give up its call may have been about to begin it.
+#define CUT_PERIOD MILLISECOND
+
 // Nested teams
 
 // The opener's thread often runs a member sooner than another thread could fetch it.

@@ -11,6 +11,7 @@
 #include "ctx/fiber.h"
 #include "preempt/alarm.h"
 #include "preempt/code.h"
+#include "preempt/cut.h"
 #include "preempt/object_map.h"
 #include "preempt/overflow.h"
 #include "preempt/return_hook.h"
@@ -196,8 +197,10 @@ static void on_signal(int number, siginfo_t *info, void *context)
         forward(self, info, context);
         return;
     }
-    if (!self)
+    if (!self) {
+        cut_if_allowed(context);
         return;
+    }
     store_relaxed(&self->is_deaf, false); // a handler's end lifts the block that was set inside it
     store_relaxed(&self->expects_signal, false);
     self->own_signals++;

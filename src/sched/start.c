@@ -3,6 +3,9 @@
 
 #include "base/fork_gate.h"
 #include "base/system.h"
+#include "sched/blocking/descriptors.h"
+#include "sched/blocking/proxy.h"
+#include "sched/blocking/tests.h"
 #include "sched/core/ancestry.h"
 #include "sched/core/announce.h"
 #include "sched/core/hooks.h"
@@ -94,6 +97,9 @@ static void after_fork(void)
     team_pool_after_fork();
     workers_after_fork();
     helpers_after_fork();
+    proxies_after_fork();
+    descriptors_after_fork();
+    tests_after_fork();
     monitor_after_fork();
     preempt_after_fork();
     trace_after_fork();

@@ -51,13 +51,6 @@ static int lock_from_here(__typeof__(lockf) *real, int file, int command, off_t 
     return note(result, command != F_ULOCK, file, NULL);
 }
 
-static int close_file(int file)
-{
-    int result = REAL(close)(file);
-    taken_remove(range_of(file, NULL));
-    return result;
-}
-
 static bool changes_lock(int command)
 {
     return command == F_SETLK || command == F_SETLKW || command == F_OFD_SETLK || command == F_OFD_SETLKW;
@@ -84,5 +77,4 @@ WRAP(int, lockf, (int file, int command, off_t size), (file, command, size),
      lock_from_here(REAL(lockf), file, command, size, CALLER))
 WRAP(int, lockf64, (int file, int command, off64_t size), (file, command, size),
      lock_from_here(REAL(lockf64), file, command, size, CALLER))
-WRAP(int, close, (int file), (file), close_file(file))
 // clang-format on

@@ -18,6 +18,9 @@ void *libc_before_touch(_Atomic(void *) *slot, const char *name, const void *cal
 void *libc_before_dlopen(_Atomic(void *) *slot, const char *name, const void *caller, const char *file, int flags);
 void *libc_before_dlsym(_Atomic(void *) *slot, const char *name, const void *caller, void *handle, const char *symbol);
 
+void *libc_before_sigsetjmp(_Atomic(void *) *slot, const char *name, const void *caller, const void *place,
+                            int saves_mask);
+
 // Calls dlsym so that it takes the object that holds `way_back`, a return instruction, for its caller.
 HIDDEN void *libc_call_from(void *handle, const char *symbol, void *(*dlsym)(void *, const char *),
                             const void *way_back);

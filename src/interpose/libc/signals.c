@@ -5,6 +5,7 @@
 
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 WRAPPER int sigaction(int number, const struct sigaction *action, struct sigaction *old)
@@ -55,9 +56,28 @@ WRAPPER int raise(int number)
     return preempt_carry_signal(pthread_self(), number) ? 0 : REAL(raise)(number);
 }
 
+// An old kind of timeout sets an alarm, and has its handler jump out of the call. It counts to the end of the task.
+static void expect_jump(void)
+{
+    struct member *member = this_member();
+    if (member && member->task && !(task_flags(member->task) & TASK_IMPLICIT))
+        member->context->expects_jump = true;
+}
+
+// Only a jump from a handler needs the mask.
+__attribute__((used)) void *libc_before_sigsetjmp(_Atomic(void *) *slot, const char *name, const void *caller,
+                                                  const void *place, int saves_mask)
+{
+    (void)caller, (void)place;
+    if (saves_mask)
+        expect_jump();
+    void *function = load_relaxed(slot);
+    return function ? function : libc_find(slot, name);
+}
+
 _Noreturn void __longjmp_chk(jmp_buf place, int value);
 
-// A handler may jump out of a blocking call, as an old kind of timeout does. The thread would stay out of reach.
+// After a jump out of a blocking call the thread would stay out of reach.
 #define WRAP_JUMP(name)                                                                                                \
     EXPORTED void name(jmp_buf place, int value)                                                                       \
     {                                                                                                                  \
@@ -73,6 +93,10 @@ WRAP_JUMP(longjmp)
 WRAP_JUMP(_longjmp)
 WRAP_JUMP(siglongjmp)
 WRAP_JUMP(__longjmp_chk)
+
+WRAP(unsigned, alarm, (unsigned seconds), (seconds), (expect_jump(), REAL(alarm)(seconds)))
+WRAP(int, setitimer, (__itimer_which_t which, const struct itimerval *time, struct itimerval *old), (which, time, old),
+     (expect_jump(), REAL(setitimer)(which, time, old)))
 
 WRAP(int, sigprocmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),
      change_mask(REAL(sigprocmask), how, set, old, CALLER))

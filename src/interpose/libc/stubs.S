@@ -1,7 +1,8 @@
 // The calls that cannot have a frame of ours below them. Each stub calls a function of real.h, with its caller and the call's
 // first two arguments, and then jumps to the function that this returns.
 //
-// A thread or a process inherits its creator's weight, and vfork returns twice. dlopen and dlsym look at their caller.
+// A thread or a process inherits its creator's weight, and vfork and sigsetjmp return twice.
+// dlopen and dlsym look at their caller.
 
 // With `oldest_of`, it stands for the first version of that function; see versions.S.
 .macro STUB name, before, oldest_of
@@ -55,6 +56,7 @@ libc_stubs_start:
     .irp name, sched_getaffinity, sched_setscheduler, sched_setparam, nice, setpriority, prctl, pkey_set, dl_iterate_phdr
     STUB \name, libc_before_touch
     .endr
+    STUB __sigsetjmp, libc_before_sigsetjmp
     STUB dlmopen, libc_before_loading
     STUB dlopen, libc_before_dlopen
     STUB dlsym, libc_before_dlsym

@@ -4,8 +4,10 @@
 #pragma GCC visibility pop
 
 #include "base/clock.h"
+#include "interpose/libc/real.h"
 #include "loader/runtime.h"
 #include "preempt/preempt.h"
+#include "sched/blocking/tests.h"
 #include "sched/core/announce.h"
 #include "sched/core/binding.h"
 #include "sched/core/run.h"
@@ -100,6 +102,18 @@ int ulmt_set_priority(int priority)
     publish_running(member);
     recheck_rank(member);
     return ULMT_OK;
+}
+
+int ulmt_suspend_until(int (*test)(void *), void *argument)
+{
+    if (!test)
+        return ULMT_ERROR_ARGUMENT;
+    if (!task_may_give_way())
+        return ULMT_MUST_BLOCK;
+    int saved_errno = libc_errno();
+    bool has_passed = task_wait_for_test(test, argument);
+    libc_fail(saved_errno);
+    return has_passed ? ULMT_OK : ULMT_MUST_BLOCK;
 }
 
 int ulmt_run_interruptible(void (*function)(void *), int (*check)(void *), void *argument, unsigned period_us)

@@ -203,6 +203,14 @@ static bool is_interruptible_for(struct member *member, int urgency)
            load_relaxed(&member->team->has_asked);
 }
 
+// For a context that its own member cannot resume now.
+static void interrupt_least_urgent(struct member *owner, int urgency)
+{
+    struct member *victim = survey_members(owner->team, owner->number, urgency).least;
+    if (victim && victim != owner)
+        interrupt(victim, 0);
+}
+
 void announce_context(struct member *member, struct arrival arrival)
 {
     bool is_coming = atomic_load(&member->is_idle);
@@ -214,6 +222,8 @@ void announce_context(struct member *member, struct arrival arrival)
         return;
     if (arrival.is_movable && atomic_load(&member->team->sleepers) > 0)
         idle_wake_one(member->team, member->number);
+    else if (arrival.is_movable && arrival.urgency > 0 && !this_member()) // a member would soon look for work itself
+        interrupt_least_urgent(member, arrival.urgency);
     monitor_keep_looking();
 }
 

@@ -17,6 +17,7 @@ static const struct {
     [SCOPE_YIELD] = {.is_scheduling_point = true, .admits_untied = true, .keeps_member = true},
     [SCOPE_LOCK] = {.admits_untied = true, .keeps_member = true},
     [SCOPE_SLEEP] = {.admits_untied = true, .keeps_member = true},
+    [SCOPE_BLOCKED] = {.admits_untied = true}, // it may be waiting for whoever takes its member
     [SCOPE_CREATOR] = {.is_scheduling_point = true},
     [SCOPE_URGENT] = {.is_scheduling_point = true, .keeps_member = true},
     [SCOPE_NOTHING] = {.keeps_member = true},

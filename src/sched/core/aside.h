@@ -7,7 +7,7 @@
 //     anywhere                  a more urgent task                                 one per priority
 //     at a lock                 any task if it is untied, else an untied one       one
 //     at a join or a yield      an untied task; at a join, its descendants too     one, for the untied
-//     the same, or at a sleep   any task, if it is untied itself                   the creator's bound
+//     the same, or in a call    any task, if it is untied itself                   the creator's bound
 //
 // A member may resume its own contexts whatever else is suspended, since that puts nothing more under way. It takes
 // another member's tied task only where it might start one. A bound task is never set aside: it is pinned, and

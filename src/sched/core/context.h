@@ -22,6 +22,7 @@ enum wait_scope {
     SCOPE_YIELD,
     SCOPE_LOCK,
     SCOPE_SLEEP,
+    SCOPE_BLOCKED, // in a call
     SCOPE_CREATOR, // it waits for the task that it has just created
     SCOPE_URGENT,  // it makes way for more urgent work
     SCOPE_NOTHING, // any other wait
@@ -74,6 +75,7 @@ struct context {
     char *loader_error; // for dlerror
     bool has_loader_error;
     bool has_called_loader; // to load or unload, which runs code of the program's
+    bool expects_jump;      // from a handler, out of its next blocking call, which must then be on its thread
 
     // Set when it is suspended.
     struct task *task; // the topmost
@@ -154,6 +156,12 @@ static inline void context_take_over_stack(struct context *to, struct context *f
 void contexts_release(struct worker *worker);
 void contexts_unmap_free(void);
 void contexts_after_fork(void);
+
+// In a call of the program's, as against one of OpenMP's waits.
+static inline bool scope_is_call(enum wait_scope scope)
+{
+    return scope == SCOPE_SLEEP || scope == SCOPE_BLOCKED;
+}
 
 // Another thread may run it, once its stack is free.
 static inline bool context_is_movable(const struct context *context)

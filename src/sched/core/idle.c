@@ -138,9 +138,10 @@ void idle_doze(struct member *member, uint64_t deadline)
     preempt_rest(member->worker->target, false);
     if (member_is_spare(member))
         return;
-    // On libgomp the thread would have been in the task's sleep.
+    // On libgomp the thread would have been in the task's call. Any handler ends a timed wait for a futex, and only one
+    // without SA_RESTART ends another.
     if (unlikely(is_interrupted))
-        ready_interrupt_sleeper(member);
+        ready_interrupt_sleeper(member, deadline != NEVER);
     if (member_below(member) && !member->worker->borrower)
         sched_hooks.nested_at_safe_point(member);
 }

@@ -94,7 +94,7 @@ void ready_take(struct context *context)
 static void note_next_deadline(struct ready_list *ready)
 {
     const struct context *first = sleeper_of(ready->sleepers.list.first);
-    store_relaxed(&ready->next_deadline, first ? first->deadline : 0);
+    store_relaxed(&ready->next_deadline, first && first->deadline != NEVER ? first->deadline : 0);
 }
 
 static void remove_sleeper(struct ready_list *ready, struct context *context)
@@ -208,11 +208,17 @@ bool ready_expire(struct member *member)
     return true;
 }
 
-void ready_interrupt_sleeper(struct member *member)
+static bool may_be_interrupted(const struct context *context, bool may_restart)
+{
+    return scope_is_call(context->scope) && !load_relaxed(&context->spare) &&
+           !(may_restart && context->deadline == NEVER);
+}
+
+void ready_interrupt_sleeper(struct member *member, bool may_restart)
 {
     spinlock_take(&member->ready.lock);
     struct context *context = sleeper_of(member->ready.sleepers.list.last);
-    while (context && (context->scope != SCOPE_SLEEP || load_relaxed(&context->spare)))
+    while (context && !may_be_interrupted(context, may_restart))
         context = sleeper_of(context->sleeper_node.link.previous);
     if (context) {
         atomic_store(&context->is_interrupted, true);

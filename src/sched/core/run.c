@@ -215,7 +215,7 @@ static void reset_for_new_task(struct context *context)
 {
     context->gang_requests = context->polls = context->preemptions = 0;
     context->aside_since = 0;
-    context->has_loader_error = context->has_called_loader = false;
+    context->has_loader_error = context->has_called_loader = context->expects_jump = false;
     if (!context->is_upper) // whose frames hold the home's registers
         context->fiber.errno_address = NULL;
 }

@@ -128,7 +128,7 @@ void wait_until(struct wait *wait)
         // An urgent waiter must donate its priority before it idles.
         // A lock's waiter has spun already, and no unlock can end its wait before it has enlisted.
         // The monitor would take a creator that spins at its bound for a task that computes, and never raise the bound.
-        bool may_spin = !member->task->urgency && !member_is_spare(member) && wait->scope != SCOPE_SLEEP &&
+        bool may_spin = !member->task->urgency && !member_is_spare(member) && !scope_is_call(wait->scope) &&
                         wait->scope != SCOPE_LOCK && !(wait->deadline && load_relaxed(&member->team->has_asked));
         if (may_spin)
             trace_waiting(member, wait->cause);

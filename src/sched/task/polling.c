@@ -83,9 +83,10 @@ void task_yield(struct member *member)
     suspension_switch_ready(member, step, READY_BEHIND_COLD, STOP_YIELD);
 }
 
-// Sleepers wake ahead of tasks that have not started, and enough of them could keep those waiting for ever.
-static void yield_to_neglected(struct member *member)
+void task_yield_to_neglected(struct member *member)
 {
+    if (member_is_spare(member))
+        return;
     suspension_begin(member, SCOPE_SLEEP, AT_SAFE_POINT);
     struct step step = pick_neglected_step(member);
     if (is_step(step))
@@ -113,10 +114,10 @@ enum sleep_outcome task_sleep_until(uint64_t deadline)
             advise_tied_poller(member);
         return SLEEP_MUST_BLOCK;
     }
-    if (preempt_is_in_unannounced_child())
+    if (context->expects_jump || preempt_is_in_unannounced_child())
         return SLEEP_MUST_BLOCK;
-    if (is_polling && !member_is_spare(member))
-        yield_to_neglected(member);
+    if (is_polling)
+        task_yield_to_neglected(member);
     store_relaxed(&context->is_interrupted, false);
     wait_until(&(struct wait){is_interrupted, .deadline = deadline, .scope = SCOPE_SLEEP, .cause = STOP_SLEEP});
     return load_relaxed(&context->is_interrupted) ? SLEEP_WAS_INTERRUPTED : SLEEP_IS_OVER;

@@ -1,0 +1,295 @@
+// A transfer on a socket or a pipe is a run of attempts that cannot block, with a wait for the descriptor between them.
+// MSG_DONTWAIT and RWF_NOWAIT make them so: O_NONBLOCK would show to every other user of the file. Wherever that would
+// not give what the blocking call gives, a proxy makes the blocking call.
+#include "interpose/libc/transfer.h"
+
+#include "interpose/libc/giving_way.h"
+#include "sched/blocking/descriptors.h"
+#include "sched/blocking/proxy.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+
+enum {
+    MOST_BYTES = 0x7ffff000, // that Linux transfers in one call
+    PARTS_AT_ONCE = 64,
+    // With any other, the call does not block or must not be repeated.
+    RECEIVING_FLAGS = MSG_PEEK | MSG_WAITALL | MSG_TRUNC | MSG_CMSG_CLOEXEC | MSG_NOSIGNAL,
+    SENDING_FLAGS = MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM,
+};
+
+struct transfer {
+    enum direction direction;
+    int file, flags;
+    struct msghdr *message; // of a pipe, only the parts count
+    bool is_socket;
+    bool wants_all; // it goes on until all bytes are through
+    bool is_local;  // AF_UNIX; known only where it matters: after a wait, if it wants all
+    bool has_waited;
+    size_t done;
+    long result; // of the last step: a count, or minus an error number
+    struct descriptor_use use;
+};
+
+static size_t size_of(const struct msghdr *message)
+{
+    size_t size = 0;
+    for (size_t i = 0; i < message->msg_iovlen; i++)
+        size += message->msg_iov[i].iov_len;
+    return earlier_of(size, MOST_BYTES);
+}
+
+// Control data has gone with the first bytes.
+static struct msghdr rest_of(const struct transfer *transfer, struct iovec parts[PARTS_AT_ONCE])
+{
+    const struct msghdr *whole = transfer->message;
+    struct msghdr rest = {.msg_iov = parts};
+    size_t skip = transfer->done, left = MOST_BYTES - skip;
+    for (size_t i = 0; i < whole->msg_iovlen && rest.msg_iovlen < PARTS_AT_ONCE; i++) {
+        size_t skipped = earlier_of(skip, whole->msg_iov[i].iov_len);
+        size_t size = earlier_of(whole->msg_iov[i].iov_len - skipped, left);
+        if (size)
+            parts[rest.msg_iovlen++] = (struct iovec){(char *)whole->msg_iov[i].iov_base + skipped, size};
+        skip -= skipped;
+        left -= size;
+    }
+    return rest;
+}
+
+// A call that has made progress ends at an error, and TCP leaves that for the next one.
+static bool must_leave_error(const struct transfer *transfer, int file)
+{
+    if (!transfer->done || transfer->is_local || !(file_events(file, POLLIN) & POLLERR))
+        return false;
+    int queued = 0;
+    if (transfer->direction == INWARD)
+        system_call(SYS_ioctl, file, FIONREAD, (long)&queued, 0);
+    return !queued && (file_events(file, 0) & POLLHUP); // else it only has notices in its error queue
+}
+
+// A sender that the peer's end finds blocked is told otherwise than one that comes after it.
+static long send_later(const struct transfer *transfer, int file, const struct msghdr *message, int flags)
+{
+    long result = or_minus_errno(REAL(sendmsg)(file, message, flags | MSG_NOSIGNAL));
+    if (result != -EPIPE)
+        return result;
+    if (!transfer->is_local)
+        return transfer->done ? result : or_minus_errno(REAL(sendmsg)(file, message, flags));
+    int error = socket_option(file, SO_ERROR);
+    return error > 0 ? -error : result;
+}
+
+static long call_once(const struct transfer *transfer, int file, struct msghdr *message, bool may_block)
+{
+    bool is_inward = transfer->direction == INWARD;
+    int count = (int)message->msg_iovlen, flags = transfer->flags | (may_block ? 0 : MSG_DONTWAIT);
+    if (!transfer->is_socket && may_block)
+        return or_minus_errno((is_inward ? REAL(readv) : REAL(writev))(file, message->msg_iov, count));
+    if (!transfer->is_socket)
+        return or_minus_errno(
+            (is_inward ? REAL(preadv2) : REAL(pwritev2))(file, message->msg_iov, count, -1, RWF_NOWAIT));
+    if (must_leave_error(transfer, file))
+        return 0;
+    if (is_inward)
+        return or_minus_errno(REAL(recvmsg)(file, message, flags));
+    return transfer->has_waited ? send_later(transfer, file, message, flags)
+                                : or_minus_errno(REAL(sendmsg)(file, message, flags));
+}
+
+static int number_of(const struct transfer *transfer)
+{
+    return transfer->use.descriptor ? descriptor_number(&transfer->use) : transfer->file;
+}
+
+// Calls for as long as each call takes all that it is offered. Returns whether the transfer is over.
+static bool advance(struct transfer *transfer, bool may_block)
+{
+    for (;;) {
+        struct iovec parts[PARTS_AT_ONCE];
+        struct msghdr rest = transfer->done ? rest_of(transfer, parts) : (struct msghdr){0};
+        struct msghdr *message = transfer->done ? &rest : transfer->message;
+        int file = number_of(transfer);
+        long result = transfer->result = call_once(transfer, file, message, may_block);
+        if (result == -EBADF && file != number_of(transfer)) // it has been closed just now
+            continue;
+        if (result <= 0)
+            return result != -EAGAIN;
+        transfer->done += (size_t)result;
+        if (!transfer->wants_all || transfer->done >= size_of(transfer->message))
+            return true;
+        if ((size_t)result < size_of(message))
+            return may_block;
+    }
+}
+
+static void advance_to_end(void *transfer)
+{
+    advance(transfer, true);
+}
+
+static void finish_here(struct transfer *transfer)
+{
+    (void)QUIETLY(advance(transfer, true));
+}
+
+static void finish_by_proxy(struct transfer *transfer, uint64_t deadline)
+{
+    enum wait_end end = proxy_call(advance_to_end, transfer, deadline);
+    if (end == WAIT_REFUSED)
+        finish_here(transfer);
+    else if (end == WAIT_TIMED_OUT && transfer->result == -EINTR)
+        transfer->result = -EAGAIN;
+}
+
+static uint64_t deadline_of(const struct transfer *transfer)
+{
+    int name = transfer->direction == INWARD ? SO_RCVTIMEO : SO_SNDTIMEO;
+    return transfer->is_socket ? socket_deadline(number_of(transfer), name) : NEVER;
+}
+
+static bool enter(struct transfer *transfer)
+{
+    bool is_inward = transfer->direction == INWARD;
+    transfer->use =
+        (struct descriptor_use){is_inward ? LINE_READERS : LINE_WRITERS, .events = is_inward ? POLLIN : POLLOUT};
+    return descriptor_enter(&transfer->use, transfer->file);
+}
+
+static void wait_and_advance(struct transfer *transfer)
+{
+    uint64_t deadline = deadline_of(transfer);
+    for (;;) {
+        size_t before = transfer->done;
+        enum wait_end end = descriptors_wait(&transfer->use, 1, deadline);
+        if (advance(transfer, false))
+            return;
+        bool has_moved = transfer->done > before;
+        if (has_moved && transfer->is_local && transfer->direction == OUTWARD) { // its timeout is for each piece
+            deadline = deadline_of(transfer);
+        } else if (end == WAIT_TIMED_OUT) {
+            transfer->result = -EAGAIN;
+            return;
+        }
+        if (end == WAIT_INTERRUPTED) {
+            transfer->result = -EINTR;
+            return;
+        }
+        // Readiness says nothing of some calls, such as a datagram's to a full peer or a receive after a shutdown.
+        if (end == WAIT_REFUSED || (!has_moved && file_events(number_of(transfer), (short)transfer->use.events))) {
+            descriptor_pass_turn(&transfer->use);
+            finish_by_proxy(transfer, deadline);
+            return;
+        }
+    }
+}
+
+// After a first attempt that has fallen short.
+static void go_on(struct transfer *transfer)
+{
+    if (!file_blocks(transfer->file))
+        return;
+    transfer->has_waited = true;
+
+    if (transfer->is_socket && transfer->wants_all)
+        transfer->is_local = socket_option(transfer->file, SO_DOMAIN) == AF_UNIX;
+    if (!task_can_give_way() || !enter(transfer)) {
+        finish_here(transfer);
+        return;
+    }
+    wait_and_advance(transfer);
+    descriptor_leave(&transfer->use);
+}
+
+// For a file that has no attempt: a terminal, a named pipe, or any pipe before Linux 6.4. Two tasks that see it ready
+// could race for the same bytes, so only one that is alone with it makes the call on its own thread.
+static void go_blindly(struct transfer *transfer)
+{
+    if (!file_blocks(transfer->file) || !task_can_give_way() || !enter(transfer)) {
+        finish_here(transfer);
+        return;
+    }
+    bool fits =
+        transfer->direction == INWARD || (transfer->message->msg_iovlen == 1 && size_of(transfer->message) <= PIPE_BUF);
+    if (fits && !descriptor_is_shared(&transfer->use) && file_events(transfer->file, (short)transfer->use.events))
+        finish_here(transfer);
+    else
+        finish_by_proxy(transfer, NEVER);
+    descriptor_leave(&transfer->use);
+}
+
+static ssize_t outcome_of(const struct transfer *transfer, int errno_before)
+{
+    return libc_result(transfer->done ? (long)transfer->done : transfer->result, errno_before);
+}
+
+// An attempt would return fewer bytes than the blocking call waits for, and the rest could not be added to them.
+static bool needs_one_call(const struct transfer *transfer, int least_bytes)
+{
+    return least_bytes > 1 ||
+           (transfer->wants_all && ((transfer->flags & MSG_PEEK) || transfer->message->msg_controllen));
+}
+
+static ssize_t on_socket(struct transfer *transfer, int least_bytes)
+{
+    int errno_before = libc_errno();
+    if (transfer->direction == INWARD && needs_one_call(transfer, least_bytes)) {
+        transfer->wants_all = false;
+        if (file_blocks(transfer->file) && task_can_give_way())
+            finish_by_proxy(transfer, deadline_of(transfer));
+        else
+            finish_here(transfer);
+    } else if (!advance(transfer, false)) {
+        go_on(transfer);
+    }
+    return outcome_of(transfer, errno_before);
+}
+
+ssize_t transfer_message(enum direction direction, int file, struct msghdr *message, int flags)
+{
+    bool is_inward = direction == INWARD;
+    if (!message || (flags & ~(is_inward ? RECEIVING_FLAGS : SENDING_FLAGS)))
+        return QUIETLY(is_inward ? REAL(recvmsg)(file, message, flags) : REAL(sendmsg)(file, message, flags));
+    struct transfer transfer = {direction, file, flags, message, .is_socket = true};
+    transfer.wants_all = !is_inward || ((flags & MSG_WAITALL) && socket_option(file, SO_TYPE) == SOCK_STREAM);
+    return on_socket(&transfer, is_inward ? socket_option(file, SO_RCVLOWAT) : 0);
+}
+
+static ssize_t on_pipe(struct transfer *transfer)
+{
+    int errno_before = libc_errno();
+    if (!advance(transfer, false))
+        go_on(transfer);
+    else if (transfer->result == -EOPNOTSUPP && !transfer->done)
+        go_blindly(transfer);
+    return outcome_of(transfer, errno_before);
+}
+
+ssize_t transfer_parts(enum direction direction, int file, const struct iovec *parts, int count)
+{
+    bool is_inward = direction == INWARD;
+    struct msghdr message = {.msg_iov = (struct iovec *)parts, .msg_iovlen = (size_t)count};
+    struct transfer transfer = {direction, file, 0, &message, .wants_all = !is_inward};
+    struct stat status = {0};
+    size_t size = parts && count > 0 && count <= IOV_MAX ? size_of(&message) : 0;
+    if (size)
+        file_status(file, &status);
+    if (S_ISSOCK(status.st_mode)) {
+        transfer.is_socket = true;
+        transfer.flags = !is_inward && socket_option(file, SO_TYPE) == SOCK_SEQPACKET ? MSG_EOR : 0;
+        return on_socket(&transfer, is_inward ? socket_option(file, SO_RCVLOWAT) : 0);
+    }
+    // An eventfd, a timerfd and their kin have no type.
+    if (S_ISFIFO(status.st_mode) || (is_inward && status.st_mode && !(status.st_mode & S_IFMT)))
+        return on_pipe(&transfer);
+    int errno_before = libc_errno();
+    if (is_inward && S_ISCHR(status.st_mode))
+        go_blindly(&transfer);
+    else if (is_inward && file_is_uncached(file, &status, -1, size) && task_can_give_way())
+        finish_by_proxy(&transfer, 0);
+    else
+        return QUIETLY((is_inward ? REAL(readv) : REAL(writev))(file, parts, count));
+    return outcome_of(&transfer, errno_before);
+}
