@@ -5,6 +5,9 @@ install(TARGETS ulmt EXPORT ulmt-targets INCLUDES DESTINATION ${CMAKE_INSTALL_IN
 if(TARGET ulmt_command)
     install(TARGETS ulmt_command)
 endif()
+if(TARGET ulmt_mpi)
+    install(TARGETS ulmt_mpi)
+endif()
 install(DIRECTORY include/ TYPE INCLUDE)
 
 set(doc_dir ${CMAKE_INSTALL_DATAROOTDIR}/doc/ulmt)

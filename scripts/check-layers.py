@@ -9,6 +9,7 @@ from pathlib import Path
 # Highest first, as in docs/architecture.md.
 LAYERS = [
     "cli",
+    "mpi",
     "interpose/omp",
     "interpose/libc",
     "loader",

@@ -8,7 +8,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
     BUILD_PACKAGES=(cmake make gcc libc6-dev libelf-dev libjansson-dev)
     TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ gfortran pkgconf python3 git file dpkg-dev xz-utils libcriterion-dev gcc-12-source
         libopenblas-dev libfftw3-dev openmpi-bin libopenmpi-dev clang 'libomp-dev|libomp-*-dev' gdb valgrind graphviz
-        libunwind-dev libgc-dev rpm)
+        libunwind-dev libgc-dev rpm mpich libmpich-dev)
     GUEST_PACKAGES=(qemu-system-x86 busybox-static cpio gcc-12)
     DOWNLOADS=${XDG_CACHE_HOME:-$HOME/.cache}/ulmt
     GOMP_SUITE_CACHE=build/test/gomp_suite/cache

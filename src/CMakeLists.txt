@@ -40,4 +40,5 @@ endif()
 
 if(NOT ULMT_LIBRARY_ONLY)
     add_subdirectory(cli)
+    add_subdirectory(mpi)
 endif()

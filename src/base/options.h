@@ -7,6 +7,7 @@ enum option_preempt { PREEMPT_AUTO, PREEMPT_SIGNAL, PREEMPT_KMOD, PREEMPT_IBS, P
 enum option_tied { TIED_AUTO, TIED_RELAXED, TIED_STRICT };
 enum option_nested { NESTED_MICRO, NESTED_THREADS };
 enum option_nested_bind { NESTED_BIND_INHERIT, NESTED_BIND_UNSET };
+enum option_collectives { COLLECTIVES_BLOCKING, COLLECTIVES_NONBLOCKING };
 
 struct options {
 #define CHOICE(field, variable, type, ...) type field;

@@ -1,6 +1,6 @@
 # The command shares the library's tables and rules, so that it cannot disagree with them.
-add_executable(ulmt_command command.c help.c launch.c main.c run.c ../base/message.c ../base/options.c ../trace/files.c
-                            ../trace/text.c)
+add_executable(ulmt_command command.c help.c launch.c listing.c main.c run.c ../base/message.c ../base/options.c
+                            ../trace/files.c ../trace/text.c)
 target_include_directories(ulmt_command PRIVATE .. ${PROJECT_SOURCE_DIR}/kernel)
 target_compile_definitions(ulmt_command PRIVATE ULMT_VERSION="${PROJECT_VERSION}"
                                                 ULMT_LIBRARY_NAME="libulmt.so.${PROJECT_VERSION_MAJOR}")

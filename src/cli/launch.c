@@ -1,6 +1,7 @@
 #include "cli/launch.h"
 
 #include "cli/command.h"
+#include "cli/listing.h"
 #include "trace/files.h"
 
 #include <ctype.h>
@@ -8,6 +9,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static const char mpi_library[] = "libulmt-mpi.so";
 
 char *flag_of_option(const struct option_entry *entry)
 {
@@ -147,29 +150,46 @@ static const char *value_of(const char *variable)
 }
 
 // LD_PRELOAD cannot hold a path with a space, but the search path can.
-static const char *library_for_preload(void)
+static const char *libraries_for_preload(bool with_mpi)
 {
     char *directory = library_directory();
     if (strchr(directory, ':'))
         fail("the loader cannot preload from %s: the name has a colon", directory);
-    if (!strchr(directory, ' '))
-        return format_text("%s/" ULMT_LIBRARY_NAME, directory);
-    setenv("LD_LIBRARY_PATH", joined(directory, value_of("LD_LIBRARY_PATH")), true);
-    return ULMT_LIBRARY_NAME;
+    const char *prefix = strchr(directory, ' ') ? "" : format_text("%s/", directory);
+    if (!*prefix)
+        setenv("LD_LIBRARY_PATH", joined(directory, value_of("LD_LIBRARY_PATH")), true);
+    with_mpi = with_mpi && access(format_text("%s/%s", directory, mpi_library), R_OK) == 0;
+    return joined(format_text("%s" ULMT_LIBRARY_NAME, prefix),
+                  with_mpi ? format_text("%s%s", prefix, mpi_library) : "");
 }
 
-void set_preload(bool with_libulmt)
+static bool links_our_mpi(const char *program)
+{
+#ifdef ULMT_MPI_SONAME
+    const char *path = find_program(program);
+    return path && program_needs(path, ULMT_MPI_SONAME);
+#else
+    (void)program;
+    return false;
+#endif
+}
+
+void set_preload(bool with_libulmt, const char *program)
 {
     // libulmt must come before any OpenMP runtime, and AddressSanitizer insists on being first.
     const char *before = "", *after = "";
+    bool has_mpi = false; // the user's choice, perhaps for another MPI
     char *rest = format_text("%s", value_of("LD_PRELOAD"));
     for (const char *library; (library = strsep(&rest, ": "));) {
+        bool is_mpi = strcmp(basename(library), mpi_library) == 0;
+        has_mpi |= is_mpi;
         if (strstr(basename(library), "asan"))
             before = joined(before, library);
-        else if (strncmp(basename(library), "libulmt.so", strlen("libulmt.so")) != 0)
+        else if (is_mpi ? with_libulmt : strncmp(basename(library), "libulmt.so", strlen("libulmt.so")) != 0)
             after = joined(after, library);
     }
-    const char *all = joined(joined(before, with_libulmt ? library_for_preload() : ""), after);
+    const char *ours = with_libulmt ? libraries_for_preload(!has_mpi && links_our_mpi(program)) : "";
+    const char *all = joined(joined(before, ours), after);
     if (*all)
         setenv("LD_PRELOAD", all, true);
     else

@@ -15,8 +15,8 @@ void check_outputs(void);
 // The file that a shell would run for this name, or NULL.
 char *find_program(const char *name);
 
-// Keeps whatever else LD_PRELOAD names.
-void set_preload(bool with_libulmt);
+// Keeps whatever else LD_PRELOAD names. Adds libulmt-mpi.so if the program links the MPI that it was built for.
+void set_preload(bool with_libulmt, const char *program);
 void allow_priorities(void);
 
 // If it cannot, says why and exits as a shell would: 127 for a missing program, else 126.

@@ -1,42 +1,9 @@
-// The libraries of a program, as the system's loader finds them: its rules are too many to restate. In tracing mode it
-// maps files but runs none of their code, and we call the system's, never the one that the file names.
+// Reads each library that a program loads.
 #include "cli/command.h"
+#include "cli/listing.h"
 #include "cli/object.h"
 
-#include <spawn.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-enum { PATIENCE_SECONDS = 10 };
-
-static char system_loader[] = "/lib64/ld-linux-x86-64.so.2";
-
-static FILE *list_libraries(const char *path)
-{
-    const char *search = getenv("LD_LIBRARY_PATH");
-    char *environment[] = {"LD_TRACE_LOADED_OBJECTS=1", format_text("LD_LIBRARY_PATH=%s", search ? search : ""), NULL};
-    char *words[] = {system_loader, checked(realpath(path, NULL)), NULL};
-    FILE *list = scratch_file();
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, fileno(list), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(list), STDERR_FILENO);
-    pid_t child;
-    int status = 0, error = posix_spawn(&child, system_loader, &actions, NULL, words, environment);
-    if (error)
-        fail("cannot run %s: %s", system_loader, strerror(error));
-    prlimit(child, RLIMIT_CPU, &(struct rlimit){PATIENCE_SECONDS, PATIENCE_SECONDS}, NULL); // damage can make it loop
-    waitpid(child, &status, 0);
-    rewind(list);
-    char complaint[512];
-    if (status != 0)
-        fail("the loader cannot load %s: %s", path,
-             fgets(complaint, sizeof complaint, list) ? strtok(complaint, "\n") : "it is damaged");
-    return list;
-}
 
 // A line is "\tNAME => PATH (ADDRESS)", "\tPATH (ADDRESS)" or "\tNAME => not found".
 static void add_line(struct program *program, char *line)
@@ -60,7 +27,12 @@ void program_add_libraries(struct program *program)
         return;
     if (first->has_auditor)
         fail("%s names an audit library, which the loader would run while listing its libraries", first->path);
-    FILE *list = list_libraries(first->path);
+    bool has_failed = false;
+    FILE *list = list_libraries(first->path, &has_failed);
+    char complaint[512];
+    if (has_failed)
+        fail("the loader cannot load %s: %s", first->path,
+             fgets(complaint, sizeof complaint, list) ? strtok(complaint, "\n") : "it is damaged");
     char *line = NULL;
     for (size_t size = 0; getline(&line, &size, list) > 0;)
         if (line[0] == '\t')

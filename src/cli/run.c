@@ -10,7 +10,7 @@ int command_run(char **words)
     if (!*words)
         fail("expected a program: ulmt run [OPTIONS] -- PROGRAM [ARGUMENTS]");
     check_outputs();
-    set_preload(true);
+    set_preload(true, *words);
     allow_priorities();
     become(words);
 }

@@ -117,7 +117,7 @@ struct trial run_trial(struct trial_plan plan)
     struct trial trial = {.output = scratch_file()};
     pid_t feeder = 0;
     int input = open_input(&feeder);
-    set_preload(plan.with_libulmt);
+    set_preload(plan.with_libulmt, plan.program[0]);
     sigset_t child_signal, before;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
