@@ -13,7 +13,7 @@ fetch_libomp() {
         say "That package is not to be had here; the installed libomp is measured instead"
 }
 
-need_packages "${BUILD_PACKAGES[@]}" g++ libfftw3-dev libopenblas-dev valgrind 'libomp-dev|libomp-*-dev' >&2
+need_packages "${BUILD_PACKAGES[@]}" g++ libfftw3-dev libopenblas-dev openmpi-bin libopenmpi-dev valgrind 'libomp-dev|libomp-*-dev' >&2
 fetch_libomp >&2
 bench/real/install.sh >&2 || say "The cases of real programs that are missing will be left out" >&2
 say "Building in build" >&2

@@ -1,4 +1,4 @@
-"""Every case, its size and its target. real_cases.py and paper_cases.py hold some of them.
+"""Every case, its size and its target. The other *_cases.py hold some of them.
 
 {steps[N]} is the number of steps of work that take N nanoseconds on this machine. {rate} is the arrival rate that gives
 the hashtag service the command's --load.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import blocking_cases
 import paper_cases
 import real_cases
 from model import Case, Row, Section, Side, Target
@@ -214,6 +215,7 @@ SECTIONS = [
     Section("Untied tasks", [untied(c) for c in FINE + COARSE]),
     Section("Regions, loops and locks", SYNCHRONISATION),
     Section("Priorities and waiting", LATENCY),
+    *blocking_cases.SECTIONS,
     *paper_cases.SECTIONS,
     Section("Nested regions", NESTED),
     Section("Teams on shared cores", SHARED_CORES),

@@ -55,6 +55,7 @@ class Case:
     rows: tuple[Row, ...]
     run_share: float = 1  # times --runs, and at least once
     threads_per_core: int = 1
+    ranks: int = 0  # for a program that mpiexec starts
     beside_busy_process: bool = False
     baseline: int = 0  # to count instructions: the first of a side's arguments in the run that is subtracted
     needs: tuple[str, ...] = ()  # programs that must be on the PATH

@@ -25,6 +25,14 @@ FOREIGN_SETTINGS = ("OMP_", "GOMP_", "KMP_", "ULMT_", "LD_PRELOAD")
 # Valgrind runs one thread at a time, so a spinning thread would count the others' turns as its own instructions.
 COUNTING_SETTINGS = {"OMP_WAIT_POLICY": "passive"}
 COUNTER = ["valgrind", "--tool=cachegrind", "--cache-sim=no", "--fair-sched=yes", "--cachegrind-out-file=counts"]
+# Open MPI's, which other launchers ignore.
+MPI_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+}
 
 
 class RunError(BenchError):
@@ -56,7 +64,8 @@ class Runner:
         self.messages: dict[str, str] = {}  # each distinct line that libulmt printed, and the first program it ran
         self.drivers_environment = downloads() / "real"  # made by bench/real/install.sh
         # The loader splits its variables at spaces and colons, which the build directory's name may have.
-        (scratch / "libulmt.so").symlink_to(build / "libulmt.so")
+        for library in ("libulmt.so", "libulmt-mpi.so"):
+            (scratch / library).symlink_to(build / library)
         self.runtimes: dict[str, Mapping[str, str]] = {
             "libgomp": {},
             "libulmt": {"LD_PRELOAD": f"{scratch}/libulmt.so"},
@@ -72,7 +81,7 @@ class Runner:
         return [str(self.build / program)]
 
     def execute(
-        self, command: str, side: Side, threads: int, tool: Sequence[str] = ()
+        self, command: str, side: Side, threads: int, tool: Sequence[str] = (), ranks: int = 0
     ) -> subprocess.CompletedProcess[str]:
         program, *arguments = f"{command} {side.arguments}".split()
         env = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_SETTINGS)}
@@ -83,8 +92,11 @@ class Runner:
             **side.env,
         }
         # Set by env, so that timeout itself runs without the preload.
-        wrapper = ["timeout", "--foreground", "--kill-after=5", str(TIMEOUT_SECONDS), "env"]
-        wrapper += [f"{name}={value}" for name, value in settings.items()]
+        wrapper = ["timeout", "--foreground", "--kill-after=5", str(TIMEOUT_SECONDS)]
+        if ranks:
+            env.update(MPI_SETTINGS)
+            wrapper += ["mpiexec", "--bind-to", "none", "-n", str(ranks)]
+        wrapper += ["env", *(f"{name}={value}" for name, value in settings.items())]
         line = [*wrapper, *tool, *self.launcher(program), *arguments]
         done = subprocess.run(line, cwd=self.scratch, env=env, capture_output=True, text=True, check=False)
         if done.returncode == 124:
@@ -152,7 +164,7 @@ class Runner:
     def run_once(self, case: Case, command: str, side: Side) -> Values:
         if case.baseline:
             return self.count_instructions(command, side, case.baseline)
-        return parse_values(self.execute(command, side, self.cores * case.threads_per_core).stdout)
+        return parse_values(self.execute(command, side, self.cores * case.threads_per_core, ranks=case.ranks).stdout)
 
     def measure(self, case: Case, runs: int, progress: Callable[[], None]) -> dict[str, Sample]:
         """The sides take turns, and a different one goes first in each round, so that drift hits all alike."""

@@ -2,8 +2,8 @@
  * Tiled Cholesky factorisation with MPI between processes and OpenMP tasks within each.
  *
  * Columns of tiles are dealt out to the ranks in turn. The task for panel k factors that column on its owner and
- * broadcasts it. It has a high priority, as have the updates that the next panel waits for, and it yields while its
- * message travels, so that communication overlaps the remaining updates.
+ * sends it to the others, with plain blocking calls. It has a high priority, as have the updates that the next panel
+ * waits for. On libgomp its thread waits with it; under libulmt-mpi.so the thread does the remaining updates meanwhile.
  */
 #include <mpi.h>
 #include <omp.h>
@@ -17,9 +17,11 @@ enum { LOOK_AHEAD_PRIORITY = 1, PANEL_PRIORITY = 2 };
 
 static const char usage[] = "usage: mpirun -np RANKS cholesky_mpi [options]\n"
                             "  --tiles N  tiles along a side of the matrix (16)\n"
-                            "  --width N  entries along a side of a tile (96)";
+                            "  --width N  entries along a side of a tile (96)\n"
+                            "  --values   print only the time, as 'ms VALUE'";
 
 static int rank, ranks;
+static bool prints_values;
 static struct tiled_matrix matrix;
 
 static bool is_mine(int column)
@@ -37,15 +39,15 @@ static void factor_panel(int k)
 #pragma omp taskwait
 }
 
-static void broadcast_panel(int k)
+static void pass_panel(int k)
 {
-    MPI_Request request;
-    int entries = (matrix.tiles - k) * matrix.width * matrix.width, done = 0;
-    MPI_Ibcast(tile_at(&matrix, k, k), entries, MPI_DOUBLE, k % ranks, MPI_COMM_WORLD, &request);
-    for (MPI_Test(&request, &done, MPI_STATUS_IGNORE); !done; MPI_Test(&request, &done, MPI_STATUS_IGNORE)) {
-#pragma omp taskyield
-    }
-} // NOLINT(clang-analyzer-optin.mpi.MPI-Checker): MPI_Test has completed the request
+    double *panel = tile_at(&matrix, k, k);
+    int entries = (matrix.tiles - k) * matrix.width * matrix.width;
+    if (!is_mine(k))
+        MPI_Recv(panel, entries, MPI_DOUBLE, k % ranks, k, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int step = 1; is_mine(k) && step < ranks; step++)
+        MPI_Send(panel, entries, MPI_DOUBLE, (rank + step) % ranks, k, MPI_COMM_WORLD);
+}
 
 static void create_updates(int k, int j)
 {
@@ -56,18 +58,18 @@ static void create_updates(int k, int j)
     }
 }
 
-/* The dependence on `ranks` chains the panels: MPI sees one call at a time, in the same order on every rank. */
+/* The dependence on `ranks` chains the panels, in the same order on every rank. libgomp could hang without that. */
 static void factor(void)
 {
     for (int k = 0; k < matrix.tiles; k++) {
         // clang-format off
 #pragma omp task depend(iterator(i = k : matrix.tiles), inout : *tile_at(&matrix, i, k)) depend(inout : ranks) \
-    priority(PANEL_PRIORITY)
+    priority(PANEL_PRIORITY) untied
         // clang-format on
         {
             if (is_mine(k))
                 factor_panel(k);
-            broadcast_panel(k);
+            pass_panel(k);
         }
         for (int j = k + 1; j < matrix.tiles; j++)
             if (is_mine(j))
@@ -104,6 +106,8 @@ static struct tiled_matrix matrix_from_arguments(char **argv)
             tiles = parse_integer("--tiles", flag_value(&argv), 1, 1000);
         else if (strcmp(*argv, "--width") == 0)
             width = parse_integer("--width", flag_value(&argv), 1, 1000);
+        else if (strcmp(*argv, "--values") == 0)
+            prints_values = true;
         else if (strcmp(*argv, "--help") == 0)
             exit(puts(usage) < 0);
         else
@@ -116,9 +120,9 @@ int main(int argc, char **argv)
 {
     matrix = matrix_from_arguments(argv);
     int support;
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &support);
-    if (support < MPI_THREAD_SERIALIZED)
-        errx(EXIT_FAILURE, "this MPI does not allow calls from tasks (MPI_THREAD_SERIALIZED)");
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &support);
+    if (support < MPI_THREAD_MULTIPLE)
+        errx(EXIT_FAILURE, "this MPI does not allow calls from tasks (MPI_THREAD_MULTIPLE)");
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     for (int column = rank; column < matrix.tiles; column += ranks)
@@ -132,7 +136,11 @@ int main(int argc, char **argv)
     double seconds = seconds_now() - start;
 
     double residual = cholesky_residual(&matrix); /* every rank has received all of the factor */
-    print_result(seconds, residual);
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    if (!prints_values)
+        print_result(seconds, residual);
+    else if (rank == 0)
+        printf("ms %.9g\n", 1e3 * seconds);
     free(matrix.entries);
     MPI_Finalize();
     if (!(residual < 1e-12))

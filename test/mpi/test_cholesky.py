@@ -8,26 +8,21 @@ from __future__ import annotations
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
 
+import launch
+
 MPIRUN, PROGRAM = sys.argv[1:3]
 RANKS, TILES, SKIPPED = 2, 8, 77
-# One machine, shared memory only, and as many slots as ranks however few cores there are.
-# Open MPI 5 takes the loopback interface by its address only.
-LAUNCH = f"""-np {RANKS} --host localhost:{RANKS} --allow-run-as-root --bind-to hwthread:overload-allowed
-    --mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include 127.0.0.0/8 --mca plm_rsh_agent false""".split()
 SHOW_BINDING = """import os
 os.write(1, f"{os.environ['OMPI_COMM_WORLD_RANK']} {sorted(os.sched_getaffinity(0))}\\n".encode())"""
 
 
 def mpirun(*command: str) -> str:
-    env = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "GOMP_", "ULMT_"))}
-    line = ["timeout", "--kill-after=10", "120", MPIRUN, *LAUNCH, *command]
-    return subprocess.run(line, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return launch.run_ranks(MPIRUN, command, bind="hwthread:overload-allowed").stdout
 
 
 def expected_tasks(rank: int) -> int:
@@ -46,13 +41,12 @@ class Cholesky(unittest.TestCase):
     def factor_on(self, threads: int) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             settings = {
-                "LD_PRELOAD": os.environ["TEST_LIBRARY"],
+                "LD_PRELOAD": Path(os.environ["TEST_LIBRARY"]).with_name("libulmt-mpi.so"),
                 "OMP_NUM_THREADS": threads,
                 "OMP_MAX_TASK_PRIORITY": 2,
                 "ULMT_STATS": f"{scratch}/rank%r.json",
             }
-            exports = [word for name, value in settings.items() for word in ("-x", f"{name}={value}")]
-            output = mpirun(*exports, PROGRAM, "--tiles", str(TILES), "--width", "48")
+            output = mpirun(*launch.rank(settings, PROGRAM, "--tiles", str(TILES), "--width", "48"))
             statistics = {path.name: json.loads(path.read_text()) for path in Path(scratch).iterdir()}
 
         reports = re.findall(
@@ -74,8 +68,7 @@ class Cholesky(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    version = subprocess.run([MPIRUN, "--version"], capture_output=True, text=True, check=False).stdout
-    if not re.search("Open ?(MPI|RTE)", version):
+    if not launch.is_open_mpi(MPIRUN):
         print("this test knows the options of Open MPI's launcher only")
         sys.exit(SKIPPED)
     unittest.main(argv=sys.argv[:1])
