@@ -30,7 +30,7 @@ def both_ways(base: Case, ranks: int = 2) -> list[Case]:
     return [titled("recv"), on_ranks(over_mpi, ranks, {})]
 
 
-LATE = case("late", "Late messages in {call} beside as much work", "bench/late_messages 0.2", "ms",
+LATE = case("late", "Late messages in {call} beside as much work", "bench/late_messages 0.2 {steps[4000000]}", "ms",
             faster(1.7, LIBGOMP.name), headline=True)  # fmt: skip
 OUTSIDE = case("ping-pong", "Round trip by {call}, outside tasks", "bench/ping_pong outside 0.3", "us",
                within(2, LIBGOMP.name))  # fmt: skip

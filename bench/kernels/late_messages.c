@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 
 #include "messages.h"
-#include "support/computation.h"
 
 enum { TASKS_PER_THREAD = 50 };
 
@@ -17,22 +16,17 @@ static void send_late(double delay)
         send_number(i, i);
 }
 
-static void receive_and_work(double delay)
+static void receive_and_work(long steps)
 {
     static atomic_int finished;
-    int threads = omp_get_max_threads(), steps = steps_for(delay / TASKS_PER_THREAD);
+    int threads = omp_get_max_threads();
     double start = start_clock();
     send_number(0, threads);
 #pragma omp parallel
 #pragma omp single
     for (int i = 0; i < threads * (1 + TASKS_PER_THREAD); i++) {
 #pragma omp task untied
-        {
-            volatile uint64_t value = 1;
-            for (int step = 0; i >= threads && step < steps; step++)
-                value = compute_step(value);
-            finished += i >= threads || receive_number(i) == i;
-        }
+        finished += i < threads ? receive_number(i) == i : work(i, steps) == expected_work(i, steps);
     }
     report_time(start);
     verify(finished == threads * (1 + TASKS_PER_THREAD));
@@ -40,10 +34,14 @@ static void receive_and_work(double delay)
 
 int main(int argc, char **argv)
 {
-    expect_arguments(argc, 1, "SECONDS (by which the messages are late)");
+    expect_arguments(argc, 2, "SECONDS (by which the messages are late) STEPS (of each of a thread's 50 other tasks)");
     double delay = parse_real("SECONDS", argv[1], 0, 60);
+    long steps = parse_integer("STEPS", argv[2], 0, INT_MAX);
     open_channels(true);
-    (side ? send_late : receive_and_work)(delay);
+    if (side)
+        send_late(delay);
+    else
+        receive_and_work(steps);
     close_channels();
     return 0;
 }

@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 {
     expect_arguments(argc, 2, "outside|inside SECONDS");
     seconds = parse_real("SECONDS", argv[2], 0, 60);
-    bool is_inside = strcmp(argv[1], "inside") == 0;
+    bool is_inside = parse_choice("the place", argv[1], "outside|inside");
     open_channels(true);
 #pragma omp parallel num_threads(1)
     if (is_inside) {

@@ -80,8 +80,11 @@ enum {
 // Tests are repeated a quarter later each time, from a few times the cost of waking a thread to a percent of a core.
 #define FIRST_TEST_PAUSE (50 * MICROSECOND)
 #define LONGEST_TEST_PAUSE MILLISECOND
-// What a test takes beyond this is work on its own behalf, such as copying a message, and no reason to pause longer.
-#define TEST_COST (2 * MICROSECOND)
+// A test that finds nothing to do seldom takes so long, even from cold caches, and one that copies a piece of a message
+// does.
+#define TEST_COST (3 * MICROSECOND)
+// By then a waiter's pauses have grown to the longest.
+#define FRESH_TIME (4 * MILLISECOND)
 // A proxy that is to give up its call may have been about to begin it.
 #define CUT_PERIOD MILLISECOND
 

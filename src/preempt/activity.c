@@ -16,7 +16,7 @@ uint64_t thread_processor_time(pid_t thread)
     return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
 }
 
-// The letter of proc(5); 'R' if it cannot be read.
+// The letter of proc(5); 0 if it cannot be read.
 static char state_of(pid_t thread)
 {
     static const char folder[] = "/proc/self/task/", name[] = "/stat";
@@ -27,20 +27,33 @@ static char state_of(pid_t thread)
     start = memcpy(start - (sizeof folder - 1), folder, sizeof folder - 1);
     long file = system_call(SYS_open, (long)start, O_RDONLY | O_CLOEXEC, 0, 0);
     if (file < 0)
-        return 'R';
+        return 0;
     long length = system_call(SYS_read, file, (long)text, sizeof text, 0);
     system_call(SYS_close, file, 0, 0, 0);
     const char *name_end = length > 2 ? memrchr(text, ')', (size_t)length - 2) : NULL;
     if (!name_end)
-        return 'R';
+        return 0;
     return name_end[2];
+}
+
+static bool is_blocked(pid_t thread, bool if_unknown)
+{
+    // Valgrind runs one thread at a time, and the kernel sees all the others as blocked.
+    if (ask_valgrind(VALGRIND_IS_RUNNING, 0, 0))
+        return if_unknown;
+    uint64_t time = thread_processor_time(thread);
+    if (thread_processor_time(thread) != time)
+        return false;
+    char state = state_of(thread);
+    return state ? state != 'R' : if_unknown;
 }
 
 bool thread_is_blocked(pid_t thread)
 {
-    // Valgrind runs one thread at a time, and the kernel sees all the others as blocked.
-    if (ask_valgrind(VALGRIND_IS_RUNNING, 0, 0))
-        return false;
-    uint64_t time = thread_processor_time(thread);
-    return thread_processor_time(thread) == time && state_of(thread) != 'R';
+    return is_blocked(thread, false);
+}
+
+bool thread_may_be_blocked(pid_t thread)
+{
+    return is_blocked(thread, true);
 }

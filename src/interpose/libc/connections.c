@@ -17,12 +17,9 @@ struct acceptance {
 static void accept_now(void *record)
 {
     struct acceptance *call = record;
-    for (int file = INT32_MIN; file != descriptor_number(&call->use);) { // again if it has been closed just now
-        file = descriptor_number(&call->use);
-        call->result = or_minus_errno(REAL(accept4)(file, call->from, call->length, call->flags));
-        if (call->result != -EBADF)
-            break;
-    }
+    int file = descriptor_begin_call(&call->use, true);
+    call->result = or_minus_errno(REAL(accept4)(file, call->from, call->length, call->flags));
+    descriptor_end_call(&call->use);
 }
 
 // It waits first, so that of many tasks on one socket only one needs a proxy. Another process may still be quicker.

@@ -11,7 +11,7 @@
 bool file_blocks(int file)
 {
     long flags = system_call(SYS_fcntl, file, F_GETFL, 0, 0);
-    return flags >= 0 && !(flags & O_NONBLOCK);
+    return flags < 0 || !(flags & O_NONBLOCK);
 }
 
 int file_events(int file, short events)
@@ -91,7 +91,7 @@ static void make_any(void *record)
     call->error = libc_errno();
 }
 
-long libc_call_by_proxy(void (*function)(void), ...)
+long libc_call_by_proxy(uint64_t deadline, void (*function)(void), ...)
 {
     struct any_call call = {.function = (long (*)(long, long, long, long, long, long))function};
     va_list list;
@@ -100,7 +100,7 @@ long libc_call_by_proxy(void (*function)(void), ...)
         call.a[i] = va_arg(list, long);
     va_end(list);
     int errno_before = libc_errno();
-    if (!task_can_give_way() || proxy_call(make_any, &call, NEVER) == WAIT_REFUSED)
+    if (!task_can_give_way() || proxy_call(make_any, &call, deadline) == WAIT_REFUSED)
         (void)QUIETLY((make_any(&call), 0));
     libc_fail(call.error ? call.error : errno_before);
     return call.result;

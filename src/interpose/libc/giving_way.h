@@ -12,7 +12,7 @@
 // In a wrapper. A system library's call is never suspended, and need not pay for finding that out.
 #define MAY_GIVE_WAY() (task_may_give_way() && !object_is_systems(preempt_caller_kind(CALLER)))
 
-// False if it has O_NONBLOCK, or is not open.
+// False only if it has O_NONBLOCK.
 bool file_blocks(int file);
 // Those of the events that poll would report now.
 int file_events(int file, short events);
@@ -28,9 +28,11 @@ bool file_is_blocking_stream(int file);
 bool file_is_uncached(int file, const struct stat *status, off_t offset, size_t size);
 
 // Calls a function of libc that takes up to six integers or pointers: by a proxy if the task can give way, and else
-// quietly. Returns its result, and sets errno if that is -1.
-long libc_call_by_proxy(void (*function)(void), ...);
-#define BY_PROXY(name, ...) ((__typeof__(name(__VA_ARGS__)))libc_call_by_proxy((void (*)(void))REAL(name), __VA_ARGS__))
+// quietly. The deadline is as for blocked_wait. Returns its result, and leaves errno as it does.
+long libc_call_by_proxy(uint64_t deadline, void (*function)(void), ...);
+#define BY_PROXY_UNTIL(deadline, name, ...)                                                                            \
+    ((__typeof__(name(__VA_ARGS__)))libc_call_by_proxy(deadline, (void (*)(void))REAL(name), __VA_ARGS__))
+#define BY_PROXY(...) BY_PROXY_UNTIL(NEVER, __VA_ARGS__)
 
 // Turns a libc call's result into a system call's.
 static inline long or_minus_errno(long result)

@@ -24,6 +24,10 @@ struct poll_call {
     long (*make)(struct poll_call *call, const struct timespec *length);
     struct pollfd *files; // of which one is ready when the call would return
     size_t count;
+    bool keeps_files; // else it looks their numbers up anew after each wait
+    bool has_waited;
+    struct descriptor_use *uses;
+    size_t entered;
     uint64_t deadline;
     long result;
 };
@@ -41,27 +45,32 @@ static bool look(struct poll_call *call)
     return call->result;
 }
 
-static enum wait_end wait_for_any(const struct poll_call *call)
+static void leave_files(struct poll_call *call)
 {
-    struct descriptor_use uses[MOST_WATCHED];
-    size_t count = 0;
-    bool has_all = true;
-    for (const struct pollfd *file = call->files; has_all && file < call->files + call->count; file++) {
-        uses[count] = (struct descriptor_use){LINE_WATCHERS, .events = (uint16_t)file->events};
-        if (file->fd >= 0 && (has_all = descriptor_enter(&uses[count], file->fd)))
-            count++;
+    while (call->entered)
+        descriptor_leave(&call->uses[--call->entered]);
+}
+
+static bool enter_files(struct poll_call *call)
+{
+    for (const struct pollfd *file = call->files; file < call->files + call->count; file++) {
+        struct descriptor_use *use = &call->uses[call->entered];
+        *use = (struct descriptor_use){LINE_WATCHERS, .events = (uint16_t)file->events};
+        if (file->fd >= 0 && !descriptor_enter(use, file->fd))
+            return false;
+        call->entered += file->fd >= 0;
     }
-    enum wait_end end = has_all ? descriptors_wait(uses, count, call->deadline) : WAIT_REFUSED;
-    while (count)
-        descriptor_leave(&uses[--count]);
-    return end;
+    return true;
 }
 
 // Returns false if waiting for the descriptors will not do.
 static bool wait_and_look(struct poll_call *call)
 {
     while (call->count <= MOST_WATCHED) {
-        enum wait_end end = wait_for_any(call);
+        if (!call->keeps_files)
+            leave_files(call);
+        bool has_files = call->entered || enter_files(call);
+        enum wait_end end = has_files ? descriptors_wait(call->uses, call->entered, call->deadline) : WAIT_REFUSED;
         if (look(call) || end == WAIT_TIMED_OUT)
             return true;
         if (end == WAIT_INTERRUPTED) {
@@ -75,14 +84,24 @@ static bool wait_and_look(struct poll_call *call)
     return false;
 }
 
+static void wait_aside(struct poll_call *call)
+{
+    struct descriptor_use uses[MOST_WATCHED];
+    call->uses = uses;
+    call->has_waited = true;
+    if (!wait_and_look(call) && proxy_call(make_blocking, call, WITHOUT_RESTART) == WAIT_REFUSED)
+        (void)QUIETLY((make_blocking(call), 0));
+    leave_files(call);
+    call->uses = NULL;
+}
+
 static int poll_aside(struct poll_call *call, const struct timespec *length)
 {
     int errno_before = libc_errno();
     call->deadline = length ? clock_now() + clock_length(length) : WITHOUT_RESTART;
-    if (look(call))
-        return (int)libc_result(call->result, errno_before);
-    if (!task_can_give_way() ||
-        (!wait_and_look(call) && proxy_call(make_blocking, call, WITHOUT_RESTART) == WAIT_REFUSED))
+    if (!look(call) && task_can_give_way())
+        wait_aside(call);
+    else if (!call->result)
         (void)QUIETLY((make_blocking(call), 0));
     return (int)libc_result(call->result, errno_before);
 }
@@ -138,12 +157,33 @@ static void restore_sets(struct select_call *select)
             memcpy(select->sets[i], &select->asked[i], select->size);
 }
 
+// Linux counts a descriptor that is closed during the wait as ready for everything.
+static long keep_only_closed(struct select_call *select)
+{
+    long found = 0;
+    for (int file = 0; file < select->count; file++) {
+        for (size_t i = 0; i < SETS; i++) {
+            if (!FD_ISSET(file, &select->asked[i]))
+                continue;
+            if (file_events(file, 0) & POLLNVAL)
+                found++;
+            else
+                FD_CLR(file, select->sets[i]);
+        }
+    }
+    return found;
+}
+
 static long make_select(struct poll_call *call, const struct timespec *length)
 {
     struct select_call *select = (struct select_call *)call;
-    restore_sets(select);
-    return or_minus_errno(
-        REAL(pselect)(select->count, select->sets[0], select->sets[1], select->sets[2], length, NULL));
+    long result = 0, closed = 0;
+    do {
+        restore_sets(select);
+        result = or_minus_errno(
+            REAL(pselect)(select->count, select->sets[0], select->sets[1], select->sets[2], length, NULL));
+    } while (result == -EBADF && call->has_waited && !(closed = keep_only_closed(select)));
+    return closed ? closed : result;
 }
 
 static int select_aside(int count, fd_set *reads, fd_set *writes, fd_set *errors, const struct timespec *length)
@@ -151,7 +191,7 @@ static int select_aside(int count, fd_set *reads, fd_set *writes, fd_set *errors
     static const short events[SETS] = {POLLIN, POLLOUT, POLLPRI};
     // The sets may be shorter than such a count says, so we cannot keep a copy.
     if (count > FD_SETSIZE)
-        return BY_PROXY(pselect, count, reads, writes, errors, length, NULL);
+        return BY_PROXY_UNTIL(WITHOUT_RESTART, pselect, count, reads, writes, errors, length, NULL);
     struct pollfd files[MOST_WATCHED + 1];
     struct select_call select = {{make_select, .files = files}, count, .sets = {reads, writes, errors}};
     select.size = align_up((size_t)count, NFDBITS) / CHAR_BIT;
@@ -208,12 +248,17 @@ static long make_epoll(struct poll_call *call, const struct timespec *length)
     const struct epoll_call *epoll = (struct epoll_call *)call;
     uint64_t milliseconds = length ? (clock_length(length) + MILLISECOND - 1) / MILLISECOND : 0;
     int timeout = length ? (int)earlier_of(milliseconds, INT_MAX) : -1;
-    return or_minus_errno(REAL(epoll_wait)(call->files->fd, epoll->events, epoll->most, timeout));
+    int set = call->entered ? descriptor_begin_call(call->uses, timeout) : call->files->fd;
+    long result = or_minus_errno(REAL(epoll_wait)(set, epoll->events, epoll->most, timeout));
+    if (call->entered)
+        descriptor_end_call(call->uses);
+    return result;
 }
 
 static int epoll_aside(int set, struct epoll_event *events, int most, const struct timespec *length)
 {
-    struct epoll_call epoll = {{make_epoll, &(struct pollfd){set, POLLIN, 0}, .count = 1}, events, most};
+    struct epoll_call epoll = {
+        {make_epoll, &(struct pollfd){set, POLLIN, 0}, .count = 1, .keeps_files = true}, events, most};
     return poll_aside(&epoll.call, length);
 }
 

@@ -26,9 +26,9 @@ struct transfer {
     int file, flags;
     struct msghdr *message; // of a pipe, only the parts count
     bool is_socket;
-    bool wants_all; // it goes on until all bytes are through
-    bool is_local;  // AF_UNIX; known only where it matters: after a wait, if it wants all
-    bool has_waited;
+    bool wants_all;      // it goes on until all bytes are through
+    bool is_local;       // AF_UNIX; known only where it matters: after a wait, if it wants all
+    bool lacks_attempts; // a splice can take RWF_NOWAIT from a pipe at any time
     size_t done;
     long result; // of the last step: a count, or minus an error number
     struct descriptor_use use;
@@ -70,18 +70,6 @@ static bool must_leave_error(const struct transfer *transfer, int file)
     return !queued && (file_events(file, 0) & POLLHUP); // else it only has notices in its error queue
 }
 
-// A sender that the peer's end finds blocked is told otherwise than one that comes after it.
-static long send_later(const struct transfer *transfer, int file, const struct msghdr *message, int flags)
-{
-    long result = or_minus_errno(REAL(sendmsg)(file, message, flags | MSG_NOSIGNAL));
-    if (result != -EPIPE)
-        return result;
-    if (!transfer->is_local)
-        return transfer->done ? result : or_minus_errno(REAL(sendmsg)(file, message, flags));
-    int error = socket_option(file, SO_ERROR);
-    return error > 0 ? -error : result;
-}
-
 static long call_once(const struct transfer *transfer, int file, struct msghdr *message, bool may_block)
 {
     bool is_inward = transfer->direction == INWARD;
@@ -95,8 +83,8 @@ static long call_once(const struct transfer *transfer, int file, struct msghdr *
         return 0;
     if (is_inward)
         return or_minus_errno(REAL(recvmsg)(file, message, flags));
-    return transfer->has_waited ? send_later(transfer, file, message, flags)
-                                : or_minus_errno(REAL(sendmsg)(file, message, flags));
+    // A send that has made progress ends without SIGPIPE.
+    return or_minus_errno(REAL(sendmsg)(file, message, transfer->done ? flags | MSG_NOSIGNAL : flags));
 }
 
 static int number_of(const struct transfer *transfer)
@@ -111,12 +99,12 @@ static bool advance(struct transfer *transfer, bool may_block)
         struct iovec parts[PARTS_AT_ONCE];
         struct msghdr rest = transfer->done ? rest_of(transfer, parts) : (struct msghdr){0};
         struct msghdr *message = transfer->done ? &rest : transfer->message;
-        int file = number_of(transfer);
+        int file = transfer->use.descriptor ? descriptor_begin_call(&transfer->use, may_block) : transfer->file;
         long result = transfer->result = call_once(transfer, file, message, may_block);
-        if (result == -EBADF && file != number_of(transfer)) // it has been closed just now
-            continue;
+        descriptor_end_call(&transfer->use);
+        transfer->lacks_attempts = result == -EOPNOTSUPP && !transfer->is_socket && !may_block;
         if (result <= 0)
-            return result != -EAGAIN;
+            return result != -EAGAIN && !transfer->lacks_attempts;
         transfer->done += (size_t)result;
         if (!transfer->wants_all || transfer->done >= size_of(transfer->message))
             return true;
@@ -135,9 +123,15 @@ static void finish_here(struct transfer *transfer)
     (void)QUIETLY(advance(transfer, true));
 }
 
+// A call that has made progress is not restarted.
+static uint64_t with_signals(const struct transfer *transfer, uint64_t deadline)
+{
+    return deadline == NEVER && transfer->done ? WITHOUT_RESTART : deadline;
+}
+
 static void finish_by_proxy(struct transfer *transfer, uint64_t deadline)
 {
-    enum wait_end end = proxy_call(advance_to_end, transfer, deadline);
+    enum wait_end end = proxy_call(advance_to_end, transfer, with_signals(transfer, deadline));
     if (end == WAIT_REFUSED)
         finish_here(transfer);
     else if (end == WAIT_TIMED_OUT && transfer->result == -EINTR)
@@ -163,22 +157,16 @@ static void wait_and_advance(struct transfer *transfer)
     uint64_t deadline = deadline_of(transfer);
     for (;;) {
         size_t before = transfer->done;
-        enum wait_end end = descriptors_wait(&transfer->use, 1, deadline);
+        enum wait_end end = descriptors_wait(&transfer->use, 1, with_signals(transfer, deadline));
         if (advance(transfer, false))
             return;
-        bool has_moved = transfer->done > before;
-        if (has_moved && transfer->is_local && transfer->direction == OUTWARD) { // its timeout is for each piece
-            deadline = deadline_of(transfer);
-        } else if (end == WAIT_TIMED_OUT) {
-            transfer->result = -EAGAIN;
+        if (end == WAIT_TIMED_OUT || end == WAIT_INTERRUPTED) {
+            transfer->result = end == WAIT_TIMED_OUT ? -EAGAIN : -EINTR;
             return;
         }
-        if (end == WAIT_INTERRUPTED) {
-            transfer->result = -EINTR;
-            return;
-        }
-        // Readiness says nothing of some calls, such as a datagram's to a full peer or a receive after a shutdown.
-        if (end == WAIT_REFUSED || (!has_moved && file_events(number_of(transfer), (short)transfer->use.events))) {
+        // Some calls fail although the descriptor is ready, as a receive from a datagram socket that is shut down.
+        if (end == WAIT_REFUSED || transfer->lacks_attempts ||
+            (transfer->done == before && file_events(number_of(transfer), (short)transfer->use.events))) {
             descriptor_pass_turn(&transfer->use);
             finish_by_proxy(transfer, deadline);
             return;
@@ -186,65 +174,66 @@ static void wait_and_advance(struct transfer *transfer)
     }
 }
 
-// After a first attempt that has fallen short.
-static void go_on(struct transfer *transfer)
+// A proxy's call has the socket's own timeout.
+static void leave_to_proxy(struct transfer *transfer)
 {
-    if (!file_blocks(transfer->file))
-        return;
-    transfer->has_waited = true;
-
-    if (transfer->is_socket && transfer->wants_all)
-        transfer->is_local = socket_option(transfer->file, SO_DOMAIN) == AF_UNIX;
-    if (!task_can_give_way() || !enter(transfer)) {
-        finish_here(transfer);
-        return;
-    }
-    wait_and_advance(transfer);
-    descriptor_leave(&transfer->use);
+    finish_by_proxy(transfer, deadline_of(transfer) == NEVER ? NEVER : WITHOUT_RESTART);
 }
 
 // For a file that has no attempt: a terminal, a named pipe, or any pipe before Linux 6.4. Two tasks that see it ready
 // could race for the same bytes, so only one that is alone with it makes the call on its own thread.
 static void go_blindly(struct transfer *transfer)
 {
-    if (!file_blocks(transfer->file) || !task_can_give_way() || !enter(transfer)) {
-        finish_here(transfer);
-        return;
-    }
-    bool fits =
-        transfer->direction == INWARD || (transfer->message->msg_iovlen == 1 && size_of(transfer->message) <= PIPE_BUF);
+    bool fits = transfer->direction == INWARD || size_of(transfer->message) <= PIPE_BUF;
     if (fits && !descriptor_is_shared(&transfer->use) && file_events(transfer->file, (short)transfer->use.events))
         finish_here(transfer);
     else
-        finish_by_proxy(transfer, NEVER);
-    descriptor_leave(&transfer->use);
+        leave_to_proxy(transfer);
 }
 
-static ssize_t outcome_of(const struct transfer *transfer, int errno_before)
+// After a first attempt that has fallen short.
+static void go_on(struct transfer *transfer)
 {
+    if (transfer->is_socket && transfer->wants_all)
+        transfer->is_local = socket_option(transfer->file, SO_DOMAIN) == AF_UNIX;
+    if (transfer->lacks_attempts)
+        go_blindly(transfer);
+    else if (transfer->is_local && transfer->direction == OUTWARD) // Linux wakes it at times that poll does not show
+        leave_to_proxy(transfer);
+    else
+        wait_and_advance(transfer);
+}
+
+static void finish(struct transfer *transfer, void (*way)(struct transfer *))
+{
+    bool blocks = file_blocks(transfer->file);
+    if (blocks && task_can_give_way() && enter(transfer)) {
+        way(transfer);
+        descriptor_leave(&transfer->use);
+    } else if (blocks || way != go_on || transfer->lacks_attempts) { // else the attempt was the call
+        finish_here(transfer);
+    }
+}
+
+static ssize_t carry_out(struct transfer *transfer, void (*way_without_attempt)(struct transfer *))
+{
+    int errno_before = libc_errno();
+    if (way_without_attempt)
+        finish(transfer, way_without_attempt);
+    else if (!advance(transfer, false))
+        finish(transfer, go_on);
     return libc_result(transfer->done ? (long)transfer->done : transfer->result, errno_before);
 }
 
-// An attempt would return fewer bytes than the blocking call waits for, and the rest could not be added to them.
-static bool needs_one_call(const struct transfer *transfer, int least_bytes)
+// An attempt may return fewer bytes than the blocking call waits for, and the rest cannot always be added to them.
+static ssize_t on_socket(struct transfer *transfer)
 {
-    return least_bytes > 1 ||
-           (transfer->wants_all && ((transfer->flags & MSG_PEEK) || transfer->message->msg_controllen));
-}
-
-static ssize_t on_socket(struct transfer *transfer, int least_bytes)
-{
-    int errno_before = libc_errno();
-    if (transfer->direction == INWARD && needs_one_call(transfer, least_bytes)) {
-        transfer->wants_all = false;
-        if (file_blocks(transfer->file) && task_can_give_way())
-            finish_by_proxy(transfer, deadline_of(transfer));
-        else
-            finish_here(transfer);
-    } else if (!advance(transfer, false)) {
-        go_on(transfer);
-    }
-    return outcome_of(transfer, errno_before);
+    bool needs_one_call =
+        transfer->direction == INWARD &&
+        (socket_option(transfer->file, SO_RCVLOWAT) > 1 ||
+         (transfer->wants_all && ((transfer->flags & MSG_PEEK) || transfer->message->msg_controllen)));
+    transfer->wants_all &= !needs_one_call;
+    return carry_out(transfer, needs_one_call ? leave_to_proxy : NULL);
 }
 
 ssize_t transfer_message(enum direction direction, int file, struct msghdr *message, int flags)
@@ -254,17 +243,7 @@ ssize_t transfer_message(enum direction direction, int file, struct msghdr *mess
         return QUIETLY(is_inward ? REAL(recvmsg)(file, message, flags) : REAL(sendmsg)(file, message, flags));
     struct transfer transfer = {direction, file, flags, message, .is_socket = true};
     transfer.wants_all = !is_inward || ((flags & MSG_WAITALL) && socket_option(file, SO_TYPE) == SOCK_STREAM);
-    return on_socket(&transfer, is_inward ? socket_option(file, SO_RCVLOWAT) : 0);
-}
-
-static ssize_t on_pipe(struct transfer *transfer)
-{
-    int errno_before = libc_errno();
-    if (!advance(transfer, false))
-        go_on(transfer);
-    else if (transfer->result == -EOPNOTSUPP && !transfer->done)
-        go_blindly(transfer);
-    return outcome_of(transfer, errno_before);
+    return on_socket(&transfer);
 }
 
 ssize_t transfer_parts(enum direction direction, int file, const struct iovec *parts, int count)
@@ -279,17 +258,14 @@ ssize_t transfer_parts(enum direction direction, int file, const struct iovec *p
     if (S_ISSOCK(status.st_mode)) {
         transfer.is_socket = true;
         transfer.flags = !is_inward && socket_option(file, SO_TYPE) == SOCK_SEQPACKET ? MSG_EOR : 0;
-        return on_socket(&transfer, is_inward ? socket_option(file, SO_RCVLOWAT) : 0);
+        return on_socket(&transfer);
     }
     // An eventfd, a timerfd and their kin have no type.
     if (S_ISFIFO(status.st_mode) || (is_inward && status.st_mode && !(status.st_mode & S_IFMT)))
-        return on_pipe(&transfer);
-    int errno_before = libc_errno();
+        return carry_out(&transfer, NULL);
     if (is_inward && S_ISCHR(status.st_mode))
-        go_blindly(&transfer);
-    else if (is_inward && file_is_uncached(file, &status, -1, size) && task_can_give_way())
-        finish_by_proxy(&transfer, 0);
-    else
-        return QUIETLY((is_inward ? REAL(readv) : REAL(writev))(file, parts, count));
-    return outcome_of(&transfer, errno_before);
+        return carry_out(&transfer, go_blindly);
+    if (is_inward && file_is_uncached(file, &status, -1, size))
+        return BY_PROXY_UNTIL(0, readv, file, parts, count);
+    return QUIETLY((is_inward ? REAL(readv) : REAL(writev))(file, parts, count));
 }

@@ -24,7 +24,9 @@ versioned_\name\()_\version:
     // not then find ours. A build against 2.34 or later loads on 2.34.
     VERSION epoll_pwait2, 2.35, epoll_pwait2
 #if !__GLIBC_PREREQ(2, 34)
-    VERSION _Fork, 2.34, _Fork
+    .irp name, _Fork, close_range, closefrom
+    VERSION \name, 2.34, \name
+    .endr
 #endif
 #if !__GLIBC_PREREQ(2, 30)
     VERSION getcpu, 2.29, getcpu

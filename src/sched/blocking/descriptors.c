@@ -1,77 +1,21 @@
-// A descriptor is armed for one event at a time, whenever someone waits who could be woken. It is never taken out of
-// the set: an event that nobody wants is dropped, and every wait is followed by an attempt that may fail.
-//
 // A thread that is blocked in a call keeps the file open, and programs rely on that: they shut a socket down to wake
-// its reader, and close it at once. So a descriptor that is closed while in use is first copied. (Turned down: a copy
-// for every wait, which would double the descriptors of a busy service.)
-#include "sched/blocking/descriptors.h"
-
+// its reader, and close it at once. So a descriptor that is closed while a suspended call uses it is first copied.
+// (Turned down: a copy for every wait, which would double the descriptors of a busy service.)
 #include "base/memory.h"
-#include "base/system.h"
-#include "base/timing.h"
+#include "preempt/activity.h"
 #include "preempt/preempt.h"
-#include "sched/blocking/proxy.h"
+#include "sched/blocking/descriptor_record.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-
-enum {
-    PER_PAGE = 512,
-    PAGES = 4096,
-    AT_ONCE = 64,
-    // Out of the way of programs that count on the lowest free number, and still in the kernel's first table.
-    LEAST_OWN_NUMBER = 60,
-    GONE = -1,
-    ALWAYS_REPORTED = EPOLLERR | EPOLLHUP,
-};
-
-// Never freed, since events and signal handlers come late.
-struct descriptor {
-    atomic_int number; // GONE, or else `home`
-    int home;          // its place in the table
-    atomic_uint users;
-    atomic_bool is_troubled;
-    bool is_copy;
-    bool is_turn_taken[LINES];
-    uint32_t wanted[LINES]; // at least what those in the line want
-    struct sorted lines[LINES];
-    struct descriptor *next, *next_free;
-};
+enum { PER_PAGE = 512, PAGES = 4096 };
 
 typedef _Atomic(struct descriptor *) slot_t;
 
-static void poll_all(void *unused);
-
-static struct service poller = {.serve = poll_all};
-static struct spinlock lock; // for all of these
+struct spinlock descriptors_lock;
+struct descriptor *all_descriptors;
+static struct descriptor *unused_records;
 static _Atomic(slot_t *) pages[PAGES];
-static struct descriptor *all, *unused_records;
 static uint64_t tickets;
 static atomic_long process; // a child of vfork shares our memory but not our descriptors
-static atomic_int set = GONE, bell = GONE;
-
-static int copy_of(int number)
-{
-    return (int)system_call(SYS_fcntl, number, F_DUPFD_CLOEXEC, LEAST_OWN_NUMBER, 0);
-}
-
-static void close_own(int number)
-{
-    if (number >= 0)
-        system_call(SYS_close, number, 0, 0, 0);
-}
-
-// Unless another thread has been quicker.
-static void keep_own(atomic_int *own, long fresh)
-{
-    int copy = copy_of((int)fresh);
-    close_own((int)fresh);
-    if (copy >= 0 && !atomic_compare_exchange_strong(own, &(int){GONE}, copy))
-        close_own(copy);
-}
 
 static bool is_in_table(int number)
 {
@@ -87,7 +31,7 @@ static struct descriptor *find(int number)
 
 static void recycle(struct descriptor *descriptor)
 {
-    descriptor->next_free = unused_records;
+    descriptor->next_unused = unused_records;
     unused_records = descriptor;
 }
 
@@ -106,160 +50,16 @@ static struct descriptor *record_for(int number)
     struct descriptor *descriptor = find(number);
     if (!descriptor || (descriptor->number == GONE && descriptor->users)) {
         if ((descriptor = unused_records)) {
-            unused_records = descriptor->next_free;
+            unused_records = descriptor->next_unused;
         } else {
             descriptor = allocate_lasting(sizeof *descriptor);
-            descriptor->next = all;
-            all = descriptor;
+            descriptor->next = all_descriptors;
+            all_descriptors = descriptor;
         }
         place(number, descriptor);
     }
     descriptor->number = descriptor->home = number;
     return descriptor;
-}
-
-static bool arm_number(int number, uint32_t events, struct descriptor *descriptor)
-{
-    struct epoll_event event = {.events = events | EPOLLONESHOT, .data.ptr = descriptor};
-    long result = system_call(SYS_epoll_ctl, set, EPOLL_CTL_MOD, number, (long)&event);
-    return !result || (result == -ENOENT && !system_call(SYS_epoll_ctl, set, EPOLL_CTL_ADD, number, (long)&event));
-}
-
-// Arms it for those who could be woken. False if the kernel refuses.
-static bool arm(struct descriptor *descriptor)
-{
-    uint32_t events = 0;
-    for (enum line line = 0; line < LINES; line++) {
-        if (!descriptor->lines[line].root)
-            descriptor->wanted[line] = 0;
-        if (!descriptor->is_turn_taken[line])
-            events |= descriptor->wanted[line];
-    }
-    return !events || arm_number(descriptor->number, events, descriptor);
-}
-
-// The poller is to wake all who wait for the descriptor. Safe in a handler, which can wake nobody itself.
-static void ring_for(struct descriptor *descriptor)
-{
-    descriptor->is_troubled = true;
-    if (bell == GONE)
-        keep_own(&bell, system_call(SYS_eventfd2, 1, EFD_CLOEXEC, 0, 0));
-    arm_number(bell, EPOLLIN, NULL);
-}
-
-static void arm_for_others(struct descriptor *descriptor)
-{
-    if (!arm(descriptor))
-        ring_for(descriptor);
-}
-
-// Contexts are woken outside the lock: that may take the loader's.
-struct woken {
-    struct context **contexts;
-    size_t count, room;
-};
-
-static void leave_line(struct descriptor_use *use)
-{
-    if (use->is_in_line)
-        sorted_remove(&use->descriptor->lines[use->line], &use->node);
-    use->is_in_line = false;
-}
-
-static void release(struct descriptor_use *use, struct woken *woken)
-{
-    if (woken->count == woken->room) {
-        struct context **old = woken->contexts;
-        woken->contexts = allocate_zeroed((woken->room = 2 * woken->room + AT_ONCE) * sizeof(struct context *));
-        for (size_t i = 0; i < woken->count; i++)
-            woken->contexts[i] = old[i];
-        free(old);
-    }
-    leave_line(use);
-    woken->contexts[woken->count++] = blocked_release(use->blocked);
-}
-
-static struct descriptor_use *use_of(struct link *link)
-{
-    return link ? CONTAINER_OF(link, struct descriptor_use, node.link) : NULL;
-}
-
-static void release_watchers(struct descriptor *descriptor, uint32_t events, struct woken *woken)
-{
-    descriptor->wanted[LINE_WATCHERS] = 0;
-    for (struct descriptor_use *use = use_of(descriptor->lines[LINE_WATCHERS].list.first), *next; use; use = next) {
-        next = use_of(use->node.link.next);
-        if ((use->events | ALWAYS_REPORTED) & events)
-            release(use, woken);
-        else
-            descriptor->wanted[LINE_WATCHERS] |= use->events | ALWAYS_REPORTED;
-    }
-}
-
-static void serve_event(struct descriptor *descriptor, uint32_t events, struct woken *woken)
-{
-    for (enum line line = 0; line < LINE_WATCHERS; line++) {
-        struct descriptor_use *first = use_of(descriptor->lines[line].list.first);
-        if (first && !descriptor->is_turn_taken[line] && (descriptor->wanted[line] & events)) {
-            first->has_turn = descriptor->is_turn_taken[line] = true;
-            release(first, woken);
-        }
-    }
-    if (descriptor->wanted[LINE_WATCHERS] & events)
-        release_watchers(descriptor, events, woken);
-    arm_for_others(descriptor);
-}
-
-// Each then finds out for itself what is wrong.
-static void release_troubled(bool is_set_gone, struct woken *woken)
-{
-    for (struct descriptor *descriptor = all; descriptor; descriptor = descriptor->next)
-        if (atomic_exchange(&descriptor->is_troubled, false) || is_set_gone)
-            for (struct sorted *line = descriptor->lines; line < descriptor->lines + LINES; line++)
-                while (line->root)
-                    release(use_of(line->list.first), woken);
-}
-
-static bool has_set(void)
-{
-    if (set == GONE)
-        keep_own(&set, system_call(SYS_epoll_create1, EPOLL_CLOEXEC, 0, 0, 0));
-    return set != GONE;
-}
-
-// Returns whether there was any event.
-static bool poll_once(struct woken *woken)
-{
-    struct epoll_event events[AT_ONCE];
-    long count = system_call(SYS_epoll_wait, set, (long)events, AT_ONCE, SPARE_IDLE_LIFE / MILLISECOND);
-    bool is_set_gone = count < 0 && count != -EINTR; // the program has closed all descriptors
-    spinlock_take(&lock);
-    if (is_set_gone) {
-        set = bell = GONE;
-        has_set();
-    }
-    if (count <= 0) // in case the bell has failed
-        release_troubled(is_set_gone, woken);
-    for (long i = 0; i < count; i++) {
-        if (events[i].data.ptr)
-            serve_event(events[i].data.ptr, events[i].events, woken);
-        else
-            release_troubled(false, woken);
-    }
-    spinlock_drop(&lock);
-    for (size_t i = 0; i < woken->count; i++)
-        blocked_wake(woken->contexts[i]);
-    woken->count = 0;
-    return count > 0;
-}
-
-static void poll_all(void *unused)
-{
-    (void)unused;
-    struct woken woken = {0};
-    while (poll_once(&woken) || !service_may_end(&poller))
-        continue;
-    free(woken.contexts);
 }
 
 bool descriptor_enter(struct descriptor_use *use, int number)
@@ -268,45 +68,37 @@ bool descriptor_enter(struct descriptor_use *use, int number)
         return false;
     if (!load_relaxed(&process))
         process = system_call(SYS_getpid, 0, 0, 0, 0);
-    spinlock_take(&lock);
+    store_relaxed(&use->number_in_call, GONE);
+    spinlock_take(&descriptors_lock);
     use->descriptor = record_for(number);
     use->descriptor->users++;
+    list_append(&use->descriptor->uses, &use->link);
     use->node.key = (struct sorted_key){INT32_MAX - this_member()->task->urgency, tickets++};
-    spinlock_drop(&lock);
+    spinlock_drop(&descriptors_lock);
     return true;
-}
-
-// Returns whether it had it.
-static bool drop_turn(struct descriptor_use *use)
-{
-    bool had_turn = use->has_turn;
-    if (had_turn)
-        use->has_turn = use->descriptor->is_turn_taken[use->line] = false;
-    return had_turn;
 }
 
 void descriptor_pass_turn(struct descriptor_use *use)
 {
-    spinlock_take(&lock);
-    if (drop_turn(use))
-        arm_for_others(use->descriptor);
-    spinlock_drop(&lock);
+    spinlock_take(&descriptors_lock);
+    poller_pass_turn(use);
+    spinlock_drop(&descriptors_lock);
 }
 
 void descriptor_leave(struct descriptor_use *use)
 {
     struct descriptor *descriptor = use->descriptor;
     int copy = GONE;
-    spinlock_take(&lock);
-    if (drop_turn(use))
-        arm_for_others(descriptor);
+    spinlock_take(&descriptors_lock);
+    poller_pass_turn(use);
+    list_remove(&descriptor->uses, &use->link);
     if (!--descriptor->users) {
         copy = descriptor->is_copy ? descriptor->number : GONE;
         descriptor->is_copy = false;
         if (find(descriptor->home) != descriptor)
             recycle(descriptor);
     }
-    spinlock_drop(&lock);
+    spinlock_drop(&descriptors_lock);
     close_own(copy); // which may linger
 }
 
@@ -320,60 +112,77 @@ bool descriptor_is_shared(const struct descriptor_use *use)
     return use->descriptor->users > 1;
 }
 
-static bool get_in_line(struct descriptor_use *use, struct blocked *blocked)
+int descriptor_begin_call(struct descriptor_use *use, bool may_block)
 {
-    struct descriptor *descriptor = use->descriptor;
-    drop_turn(use);
-    use->blocked = blocked;
-    use->is_in_line = true;
-    sorted_insert(&descriptor->lines[use->line], &use->node, use->node.key, false);
-    descriptor->wanted[use->line] |= use->events | ALWAYS_REPORTED;
-    if (descriptor->number != GONE && arm(descriptor))
-        return true;
-    leave_line(use);
-    arm_for_others(descriptor); // we may have had the turn
-    return false;
+    store_relaxed(&use->blocking_thread, may_block ? (pid_t)system_call(SYS_gettid, 0, 0, 0, 0) : 0);
+    // Against move_to_copy: it sees which number we use, or we see the new one.
+    for (int number; (number = descriptor_number(use)) != use->number_in_call;)
+        use->number_in_call = number;
+    return use->number_in_call;
 }
 
-enum wait_end descriptors_wait(struct descriptor_use *uses, size_t count, uint64_t deadline)
+void descriptor_end_call(struct descriptor_use *use)
 {
-    if (!has_set() || !service_join(&poller))
-        return WAIT_REFUSED;
-    struct blocked blocked;
-    blocked_prepare(&blocked);
-    spinlock_take(&lock);
-    bool is_armed = true;
-    for (size_t i = 0; i < count && is_armed; i++)
-        is_armed = get_in_line(&uses[i], &blocked);
-    spinlock_drop(&lock);
-    enum wait_end end = is_armed ? blocked_wait(&blocked, deadline) : WAIT_REFUSED;
-    spinlock_take(&lock);
-    for (size_t i = 0; i < count; i++)
-        leave_line(&uses[i]);
-    spinlock_drop(&lock);
-    service_leave(&poller);
-    return end;
+    store_release(&use->number_in_call, GONE);
 }
 
-static bool move_to_copy(struct descriptor *descriptor)
+// The kernel has looked the number up once the call has ended, or is blocked.
+static void await_calls(const struct descriptor *descriptor, int number)
 {
-    int copy = copy_of(descriptor->number);
-    if (!is_in_table(copy)) {
-        close_own(copy);
-        return false;
+    for (struct link *link = descriptor->uses.first; link; link = link->next) {
+        const struct descriptor_use *use = CONTAINER_OF(link, struct descriptor_use, link);
+        for (unsigned round = 0; use->number_in_call == number; round++) {
+            pid_t thread = load_relaxed(&use->blocking_thread);
+            if (thread && thread_may_be_blocked(thread))
+                break;
+            spinlock_back_off(round);
+        }
     }
-    place(descriptor->home, NULL);
-    place(copy, descriptor);
-    descriptor->number = descriptor->home = copy;
-    descriptor->is_copy = true;
-    arm_for_others(descriptor);
-    return true;
 }
 
+// Those who wait then fail with EBADF.
 static void give_up(struct descriptor *descriptor)
 {
     descriptor->number = GONE;
-    ring_for(descriptor);
+    poller_ring_for(descriptor);
+}
+
+static void move_to_copy(struct descriptor *descriptor, int least)
+{
+    int number = descriptor->home, copy = copy_descriptor(number, least);
+    if (is_in_table(copy)) {
+        place(number, NULL);
+        place(copy, descriptor);
+        descriptor->number = descriptor->home = copy;
+        descriptor->is_copy = true;
+        poller_rearm(descriptor);
+    } else {
+        close_own(copy);
+        give_up(descriptor);
+    }
+    await_calls(descriptor, number);
+}
+
+static bool is_own_process(void)
+{
+    return process == system_call(SYS_getpid, 0, 0, 0, 0);
+}
+
+static void before_close(int number, int least_for_copy)
+{
+    struct descriptor *descriptor = find(number);
+    if (likely(!descriptor || !descriptor->users) || !is_own_process())
+        return;
+    // A handler closes it to end the call that it has interrupted, whose restart then fails.
+    if (preempt_caller_is_in_handler()) {
+        give_up(descriptor);
+        return;
+    }
+    spinlock_take(&descriptors_lock);
+    descriptor = find(number);
+    if (descriptor && descriptor->users && descriptor->number != GONE)
+        move_to_copy(descriptor, least_for_copy);
+    spinlock_drop(&descriptors_lock);
 }
 
 bool descriptors_were_used(void)
@@ -381,34 +190,28 @@ bool descriptors_were_used(void)
     return load_relaxed(&process);
 }
 
-void descriptor_before_close(int number)
+void descriptors_before_close(unsigned first, unsigned last)
 {
-    struct descriptor *descriptor = find(number);
-    if (likely(!descriptor || !descriptor->users) || process != system_call(SYS_getpid, 0, 0, 0, 0))
+    if (likely(!descriptors_were_used()))
         return;
-    // A handler closes it to end the call that it has interrupted, whose restart then fails.
-    if (preempt_caller_is_in_handler()) {
-        give_up(descriptor);
-        return;
-    }
-    spinlock_take(&lock);
-    descriptor = find(number);
-    if (descriptor && descriptor->users && descriptor->number != GONE && !move_to_copy(descriptor))
-        give_up(descriptor);
-    spinlock_drop(&lock);
+    unsigned end = last < PAGES * PER_PAGE ? last + 1 : PAGES * PER_PAGE;
+    int least_for_copy = first == last || end < LEAST_OWN_NUMBER ? LEAST_OWN_NUMBER : (int)end;
+    for (unsigned number = first; number < end; number += pages[number / PER_PAGE] ? 1 : PER_PAGE - number % PER_PAGE)
+        before_close((int)number, least_for_copy);
+    if (unlikely(poller_has_number_in(first, last)) && is_own_process())
+        poller_before_close(first, last);
 }
 
-// The set is the parent's, and the waiters' tasks never go on here.
+// The waiters' tasks never go on here.
 void descriptors_after_fork(void)
 {
-    for (struct descriptor *descriptor = all; descriptor; descriptor = descriptor->next)
+    for (struct descriptor *descriptor = all_descriptors; descriptor; descriptor = descriptor->next)
         if (descriptor->is_copy)
             close_own(descriptor->number);
-    for (size_t page = 0; all && page < PAGES; page++)
+    for (size_t page = 0; all_descriptors && page < PAGES; page++)
         store_relaxed(&pages[page], NULL);
-    set = bell = GONE; // left open, since the program may have closed them and used their numbers
-    all = unused_records = NULL;
+    all_descriptors = unused_records = NULL;
     process = 0;
-    lock = (struct spinlock){0};
-    service_after_fork(&poller);
+    descriptors_lock = (struct spinlock){0};
+    poller_after_fork();
 }

@@ -1,4 +1,4 @@
-// Tasks that wait for descriptors, in one epoll set. Any thread may call the last three functions.
+// The descriptors that suspended calls use, and the waits for them.
 #pragma once
 
 #include "sched/blocking/blocked.h"
@@ -12,6 +12,9 @@ struct descriptor_use {
     uint16_t events; // as for poll
     bool is_in_line, has_turn;
     struct descriptor *descriptor;
+    struct link link;
+    atomic_int number_in_call;
+    _Atomic pid_t blocking_thread;
     struct blocked *blocked;
     struct sorted_node node;
 };
@@ -19,17 +22,22 @@ struct descriptor_use {
 // False if it cannot be waited for here.
 bool descriptor_enter(struct descriptor_use *use, int number);
 void descriptor_leave(struct descriptor_use *use);
-// Of the same file, even if the program has closed the one that it gave. Negative if the file is gone.
-int descriptor_number(const struct descriptor_use *use);
 // Whether another call has entered it.
 bool descriptor_is_shared(const struct descriptor_use *use);
+
+// Around system calls on it, from any thread. The first returns a number of the same file, even if the program has
+// closed the one that it gave; negative if the file is gone.
+int descriptor_begin_call(struct descriptor_use *use, bool may_block);
+void descriptor_end_call(struct descriptor_use *use);
+// The same number for a question whose answer is only a hint.
+int descriptor_number(const struct descriptor_use *use);
 
 // Until one of them seems ready.
 enum wait_end descriptors_wait(struct descriptor_use *uses, size_t count, uint64_t deadline);
 // Waiting again or leaving does this too.
 void descriptor_pass_turn(struct descriptor_use *use);
 
+// For any thread and any handler, before the program closes or replaces these descriptors.
+void descriptors_before_close(unsigned first, unsigned last);
 bool descriptors_were_used(void);
-// Before the program closes or replaces a descriptor.
-void descriptor_before_close(int number);
 void descriptors_after_fork(void);

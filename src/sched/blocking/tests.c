@@ -2,6 +2,10 @@
 // tests of all, in rounds. The pause after a round grows with the time since anything happened, and with what the round
 // has cost, so that the proxy takes a few percent of a core however many tasks wait. Those that have waited long go
 // into a round of their own, where their number delays neither newcomers nor urgent tasks.
+//
+// MPI copies a large message in small pieces, one for each test on either side, so at that pace it would take a hundred
+// times as long. No call tells that a copy is under way, but the test's length does: after a long one there is no
+// pause.
 #include "sched/blocking/tests.h"
 
 #include "base/futex.h"
@@ -11,7 +15,7 @@
 #include "sched/core/worker.h"
 
 enum {
-    FRESH_TESTS = 16,
+    WORK_FACTOR = 8,
     // In multiples of a round's cost.
     LEAST_PAUSE = 4,
     MOST_PAUSE = 40,
@@ -23,13 +27,13 @@ struct waiter {
     void *argument;
     struct link link;
     struct waiter *next_arrival;
-    unsigned failures;
+    uint64_t news_at, quickest;
     bool is_urgent;
 };
 
 struct round {
     struct list waiters;
-    uint64_t news_at, due;
+    uint64_t news_at, work_at, due;
 };
 
 static void test_all(void *unused);
@@ -50,7 +54,7 @@ static void take_arrivals(struct round *fresh, uint64_t now)
     for (struct waiter *waiter = atomic_exchange(&arrivals, NULL); waiter; waiter = waiter->next_arrival) {
         add_to_round(fresh, waiter, successor, now);
         successor = &waiter->link;
-        fresh->news_at = now;
+        waiter->news_at = fresh->news_at = now;
     }
 }
 
@@ -59,29 +63,55 @@ static uint64_t later_of(uint64_t one, uint64_t other)
     return one > other ? one : other;
 }
 
-// Those that have failed often move to `old`, unless that is null.
-static void run_round(struct round *round, struct round *old)
+// Sets `*has_worked` if the test has taken far longer than it can.
+static bool passes(struct waiter *waiter, uint64_t *now, bool *has_worked)
 {
-    uint64_t start = clock_now(), failures = 0;
+    uint64_t first = 0;
+    for (int turn = 0; turn < 2; turn++) {
+        if (waiter->test(waiter->argument))
+            return true;
+        uint64_t before = *now, length = (*now = clock_now()) - before;
+        waiter->quickest = earlier_of(waiter->quickest, length);
+        if (!turn && (first = length) < TEST_COST)
+            break;
+    }
+    *has_worked = first >= TEST_COST && first / WORK_FACTOR > waiter->quickest;
+    return false;
+}
+
+static void move_to_round(struct round *from, struct round *to, struct waiter *waiter, uint64_t due)
+{
+    list_remove(&from->waiters, &waiter->link);
+    add_to_round(to, waiter, NULL, due);
+}
+
+static void run_round(struct round *round, struct round *fresh, struct round *old)
+{
+    uint64_t start = clock_now(), now = start, failures = 0;
     if (!round->waiters.first || start < round->due)
         return;
     for (struct link *link = round->waiters.first, *next; link; link = next) {
         struct waiter *waiter = CONTAINER_OF(link, struct waiter, link);
+        bool has_worked = false;
         next = link->next;
-        if (waiter->test(waiter->argument)) {
+        if (passes(waiter, &now, &has_worked)) {
             list_remove(&round->waiters, link);
             blocked_wake(blocked_release(&waiter->blocked));
-            round->news_at = start;
-        } else if (old && !waiter->is_urgent && ++waiter->failures == FRESH_TESTS) {
-            list_remove(&round->waiters, link);
-            add_to_round(old, waiter, NULL, old->waiters.first ? NEVER : start + LONGEST_TEST_PAUSE);
+            round->news_at = now = clock_now();
+        } else if (has_worked) {
+            waiter->news_at = fresh->news_at = fresh->work_at = now;
+            if (round == old)
+                move_to_round(old, fresh, waiter, now);
+        } else if (round == fresh && !waiter->is_urgent && now - waiter->news_at >= FRESH_TIME) {
+            move_to_round(fresh, old, waiter, old->waiters.first ? NEVER : now + LONGEST_TEST_PAUSE);
         } else {
             failures++;
         }
     }
-    uint64_t now = clock_now(), cost = earlier_of(now - start, failures * TEST_COST);
-    uint64_t pause = earlier_of((start - round->news_at) / 4, later_of(LONGEST_TEST_PAUSE, MOST_PAUSE * cost));
-    round->due = now + later_of(pause, later_of(FIRST_TEST_PAUSE, LEAST_PAUSE * cost));
+    uint64_t cost = earlier_of(now - start, failures * TEST_COST);
+    uint64_t pause = earlier_of((now - round->news_at) / 4, later_of(LONGEST_TEST_PAUSE, MOST_PAUSE * cost));
+    bool expects_work = now - round->work_at < 2 * FIRST_TEST_PAUSE;
+    round->due = expects_work ? now : now + later_of(pause, later_of(FIRST_TEST_PAUSE, LEAST_PAUSE * cost));
 }
 
 static uint64_t due_of(const struct round *round)
@@ -105,12 +135,13 @@ static void test_all(void *unused)
     for (;;) {
         uint64_t now = clock_now();
         take_arrivals(&fresh, now);
-        run_round(&fresh, &old);
-        run_round(&old, NULL);
+        run_round(&fresh, &fresh, &old);
+        run_round(&old, &fresh, &old);
         uint64_t due = earlier_of(due_of(&fresh), due_of(&old));
-        if (due == NEVER && now - later_of(fresh.news_at, old.news_at) >= SPARE_IDLE_LIFE && service_may_end(&tester))
+        if (due == NEVER && now >= later_of(fresh.news_at, old.news_at) + SPARE_IDLE_LIFE && service_may_end(&tester))
             return;
-        doze_until(due == NEVER ? now + SPARE_IDLE_LIFE : due);
+        if (due > clock_now())
+            doze_until(due == NEVER ? now + SPARE_IDLE_LIFE : due);
     }
 }
 
@@ -146,7 +177,7 @@ static bool leave_to_proxy(struct waiter *waiter)
 
 bool task_wait_for_test(int (*test)(void *), void *argument)
 {
-    struct waiter waiter = {.test = test, .argument = argument};
+    struct waiter waiter = {.test = test, .argument = argument, .quickest = NEVER};
     // The frames get their look only when the task is to be suspended, since most waits are over sooner.
     if (aside_refusal(this_member(), AT_SAFE_POINT, NULL) != NO_REFUSAL)
         return false;

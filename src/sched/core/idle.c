@@ -223,6 +223,9 @@ static struct step spin_for_step(struct member *member)
                 pause = pause < MOST_SPINS_PER_LOOK ? 2 * pause : SPINS_BEFORE_SUSPENDING / 8;
         }
         if (spun >= SPINS_BEFORE_SUSPENDING) {
+            // Whatever the policy: only a thread that sleeps learns of the signal that should end a suspended call.
+            if (member->spin.pauses >= SPINS_BEFORE_SUSPENDING && ready_has_sleepers(member))
+                break;
             spun = 0;
             leave_to_others(member);
         }

@@ -208,6 +208,11 @@ bool ready_expire(struct member *member)
     return true;
 }
 
+bool ready_has_sleepers(const struct member *member)
+{
+    return __atomic_load_n(&member->ready.sleepers.root, __ATOMIC_RELAXED);
+}
+
 static bool may_be_interrupted(const struct context *context, bool may_restart)
 {
     return scope_is_call(context->scope) && !load_relaxed(&context->spare) &&

@@ -34,6 +34,8 @@ bool ready_take_own(struct context *context);
 bool ready_take_waiting(struct member *member, struct context *context);
 // Wakes the sleepers whose time has come, and returns whether there were any. From any thread.
 bool ready_expire(struct member *member);
+// A hint.
+bool ready_has_sleepers(const struct member *member);
 // Ends the sleep that would last longest, as a signal does. One until NEVER stands for a call that SA_RESTART restarts.
 void ready_interrupt_sleeper(struct member *member, bool may_restart);
 // The earliest deadline of a sleeper that is more urgent than this; 0 if there is none.
