@@ -35,7 +35,11 @@ LATE = case("late", "Late messages in {call} beside as much work", "bench/late_m
 OUTSIDE = case("ping-pong", "Round trip by {call}, outside tasks", "bench/ping_pong outside 0.3", "us",
                within(2, LIBGOMP.name))  # fmt: skip
 INSIDE = case("ping-pong-task", "Round trip by {call}, in an untied task", "bench/ping_pong inside 0.3", "us", None)
-CHOLESKY = case("cholesky-mpi", "Tiled Cholesky on two ranks of one thread", "examples/cholesky_mpi --values", "ms", None)
+CHOLESKY = case(
+    "cholesky-mpi", "Tiled Cholesky on two ranks of one thread", "examples/cholesky_mpi --values", "ms", None
+)
+LARGE = case("large-mpi", "A late 64 MB message, copied in pieces", "bench/large_message 64", "ms", None)
+IN_PIECES = {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}
 WAITERS = Case(
     "waiters",
     "bench/waiters",
@@ -56,6 +60,7 @@ SECTIONS = [
             on_ranks(CHOLESKY, 2, {"OMP_NUM_THREADS": "1"}),
             *both_ways(replace(OUTSIDE, run_share=3)),
             *both_ways(INSIDE),
+            on_ranks(LARGE, 2, IN_PIECES),
         ],
     ),
     Section("Crowds of blocked tasks", both_ways(WAITERS, ranks=1)),

@@ -1,6 +1,7 @@
 // A call that ends early, by a timeout, a close or the peer's death, ends as it would have on its own thread.
 #include "stage.h"
 
+#include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/wait.h>
 
@@ -213,6 +214,40 @@ static void replace_then_hello(void)
     CHECK_EQ(read(far, &(char){0}, 1), 0); // the old socket goes with the call
 }
 
+static void stop_reading(void)
+{
+    CHECK_EQ(shutdown(far, SHUT_RD), 0);
+}
+
+static void reopen_then_hello(void)
+{
+    CHECK(freopen("/dev/null", "r", fdopen(near, "r")));
+    say_hello();
+}
+
+static void selects_closed(void)
+{
+    fd_set reads;
+    FD_ZERO(&reads);
+    FD_SET(near, &reads);
+    CHECK(select(near + 1, &reads, NULL, NULL, NULL) == 1 && FD_ISSET(near, &reads));
+}
+
+static int event_set;
+
+static void waits_in_set(void)
+{
+    struct epoll_event event = {EPOLLIN, {0}};
+    CHECK((event_set = epoll_create1(0)) >= 0 && !epoll_ctl(event_set, EPOLL_CTL_ADD, near, &event));
+    CHECK_EQ(epoll_wait(event_set, &event, 1, -1), 1);
+}
+
+static void close_set_then_hello(void)
+{
+    CHECK_EQ(close(event_set), 0);
+    say_hello();
+}
+
 int main(int argc, char **argv)
 {
     static const struct staging stagings[] = {
@@ -230,6 +265,7 @@ int main(int argc, char **argv)
         STAGING(tcp_stream, part_is_sent_then_error, reset),
         STAGING(local_stream, part_is_sent, close_far),
         STAGING(local_stream, nothing_is_sent, close_far),
+        STAGING(local_stream, part_is_sent, stop_reading),
         STAGING(pipe_to_far, part_is_written, close_far),
         STAGING(with_child, part_then_end, kill_child),
         STAGING(tcp_stream, end_of_file, shut_and_close),
@@ -237,6 +273,9 @@ int main(int argc, char **argv)
         STAGING(datagrams, end_of_file, shut_and_close),
         STAGING(listener, accept_fails, shut_and_close),
         STAGING(local_stream, still_gets_hello, replace_then_hello),
+        STAGING(local_stream, still_gets_hello, reopen_then_hello),
+        STAGING(local_stream, selects_closed, shut_and_close_stream),
+        STAGING(local_stream, waits_in_set, close_set_then_hello),
     };
     signal(SIGPIPE, count_broken_pipe);
     return run_stagings(argc > 1 ? argv[1] : NULL, stagings, COUNT_OF(stagings));

@@ -187,6 +187,13 @@ static void drain(void)
     CHECK_EQ(total, LARGE);
 }
 
+// From then on the kernel refuses RWF_NOWAIT, in some versions.
+static void splice_then_drain(void)
+{
+    CHECK_FAILS(vmsplice(near, &(struct iovec){bytes, 1}, 1, SPLICE_F_NONBLOCK), EAGAIN);
+    drain();
+}
+
 static void with_descriptor(void)
 {
     struct {
@@ -361,6 +368,7 @@ int main(int argc, char **argv)
         STAGING(local_stream, large_write, drain),
         STAGING(tcp_stream, large_writev, drain),
         STAGING(pipe_to_far, large_writev, drain),
+        STAGING(pipe_to_far, large_write, splice_then_drain),
         STAGING(named_to_far, large_write, drain),
         STAGING(local_stream, large_sendfile, drain),
         STAGING(local_stream, with_descriptor, count_descriptors),

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <sys/uio.h>
 
 static atomic_int signals, is_over;
 static sigjmp_buf before_call;
@@ -107,6 +108,11 @@ static void poll_is_interrupted(void)
     CHECK_FAILS(poll(&(struct pollfd){near, POLLIN, 0}, 1, -1), EINTR);
 }
 
+static void part_is_received(void)
+{
+    CHECK_EQ(recv(near, bytes, 100, MSG_WAITALL), 5);
+}
+
 static void with_restart(void)
 {
     handle(count, SA_RESTART);
@@ -115,6 +121,10 @@ static void with_restart(void)
     under_signals(read_goes_on_beside_timer);
     silent_peer();
     under_signals(poll_is_interrupted);
+    local_stream();
+    say_hello();
+    far = -1;
+    under_signals(part_is_received);
 }
 
 static void close_near(int number)
@@ -133,6 +143,26 @@ static void handler_closes(void)
     handle(close_near, SA_RESTART);
     silent_peer();
     under_signals(read_finds_it_closed);
+}
+
+static void write_by_proxy(int expected)
+{
+#pragma omp parallel num_threads(1)
+#pragma omp task untied
+    CHECK_EQ(pwritev2(near, &(struct iovec){bytes, 1}, 1, -1, 0), expected);
+}
+
+static void blocked_broken_pipe(void)
+{
+    sigset_t broken;
+    CHECK(!sigemptyset(&broken) && !sigaddset(&broken, SIGPIPE) && !pthread_sigmask(SIG_BLOCK, &broken, NULL));
+    pipe_to_far();
+    close_far();
+    write_by_proxy(-1);
+    CHECK_EQ(sigtimedwait(&broken, NULL, &(struct timespec){0}), SIGPIPE);
+    CHECK_EQ(pthread_sigmask(SIG_UNBLOCK, &broken, NULL), 0);
+    pipe_to_far();
+    write_by_proxy(1);
 }
 
 static void jump(int number)
@@ -176,8 +206,8 @@ static void alarm_jumps(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(without_restart), SCENARIO(in_named_pipe),
-                                                SCENARIO(with_restart),    SCENARIO(handler_closes),
-                                                SCENARIO(handler_jumps),   SCENARIO(alarm_jumps)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(without_restart), SCENARIO(in_named_pipe), SCENARIO(with_restart),       SCENARIO(handler_closes),
+        SCENARIO(handler_jumps),   SCENARIO(alarm_jumps),   SCENARIO(blocked_broken_pipe)};
     return run_scenario(argc > 1 ? argv[1] : NULL, scenarios, COUNT_OF(scenarios));
 }

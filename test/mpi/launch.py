@@ -25,7 +25,20 @@ def rank(settings: Mapping[str, object], *command: str) -> list[str]:
 def run_ranks(launcher: str, first: Sequence[str], second: Sequence[str] = (), bind: str = "none"):
     env = {name: value for name, value in os.environ.items() if not name.startswith(("OMP_", "GOMP_", "ULMT_"))}
     options = [*OPEN_MPI, "--bind-to", bind] if is_open_mpi(launcher) else MPICH
-    line = ["timeout", "--kill-after=10", "60", launcher, *options, "-n", "1", *first, ":", "-n", "1", *(second or first)]
+    line = [
+        "timeout",
+        "--kill-after=10",
+        "60",
+        launcher,
+        *options,
+        "-n",
+        "1",
+        *first,
+        ":",
+        "-n",
+        "1",
+        *(second or first),
+    ]
     done = subprocess.run(line, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
     assert done.returncode == 0, f"status {done.returncode} from {line}\n{done.stdout}{done.stderr}"
     return done

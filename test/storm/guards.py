@@ -37,12 +37,36 @@ KEPT, LOADER = "sched/team/kept.c", "interpose/libc/loader.c"
 DOCK, TRAITS = "sched/team/dock.c", "sched/team/traits.c"
 FIRST, LEND = "sched/nested/first_member.c", "sched/nested/lend.c"
 MICRO, RESCUE = "sched/nested/microthread.c", "sched/nested/rescue.c"
+TRANSFER, CLOSING = "interpose/libc/transfer.c", "interpose/libc/closing.c"
 TOUCH = r"own_thread_before\(\w+\)"
 BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
 HOLD = r"preempt_hold\(HOLD_LOCK\)"
 NOTHING = "(void)0"
 
 GUARDS = [
+    Guard("low-water mark", TRANSFER, r"SO_RCVLOWAT\) > 1", "SO_RCVLOWAT) > 99", "blocking.low_water_mark.t1"),
+    Guard("peeking at all", TRANSFER, r"flags & MSG_PEEK", "flags & 0", "blocking.peeking_at_all.t1"),
+    Guard(
+        "pending error",
+        TRANSFER,
+        r"if \(must_leave_error\(",
+        "if (0 && must_leave_error(",
+        "blocking.part_then_error.t1",
+    ),
+    Guard("local sender", TRANSFER, r"is_local && ", "is_local && 0 && ", "blocking.stop_reading.t1", hangs=True),
+    Guard("copy on close", CLOSING, r"before_close\(to\)", NOTHING, "blocking.replace_then_hello.t1", hangs=True),
+    Guard("restarts", IDLE, "deadline != NEVER", "false", "blocking.with_restart.t2"),
+    Guard("active policy", IDLE, r"ready_has_sleepers\(member\)", "false", "blocking.active_policy.t2", hangs=True),
+    Guard(
+        "jumps", "interpose/libc/signals.c", "expects_jump = true", "expects_jump = false", "blocking.handler_jumps.t2"
+    ),
+    Guard(
+        "broken pipe",
+        "sched/blocking/proxy.c",
+        r"errand->mask & signal_bit\(SIGPIPE\)",
+        "0",
+        "blocking.blocked_broken_pipe.t2",
+    ),
     Guard("thread number", "interpose/omp/identity.c", r"note_number_query\(caller\)", NOTHING, "bound.thread_number"),
     Guard("thread queries", BINDING, BIND.format("THREAD_QUERY"), NOTHING, "bound.queries"),
     Guard("dynamic TLS", THREAD, BIND.format("TLS"), NOTHING, "tls_global-dynamic.used"),
