@@ -107,6 +107,15 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
     return false;
 }
 
+unsigned member_accept_interrupt(struct member *member)
+{
+    unsigned notes = member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
+    if (member_take_notes(member, ATTEND_DONATIONS))
+        ready_rank_again(member);
+    ready_expire(member);
+    return notes;
+}
+
 void member_serve_interrupt(struct member *member)
 {
     if (member_is_spare(member)) { // it is interrupted only to give its context back
@@ -118,10 +127,7 @@ void member_serve_interrupt(struct member *member)
     }
 
     enum refusal refusal = aside_refusal(member, AT_SAFE_POINT, NULL);
-    unsigned notes = member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
-    if (member_take_notes(member, ATTEND_DONATIONS))
-        ready_rank_again(member);
-    ready_expire(member);
+    unsigned notes = member_accept_interrupt(member);
     if (is_hold(refusal) && member_attends(member, ATTEND_SWAP))
         preempt_defer();
     else if (member_take_notes(member, ATTEND_SWAP) && refusal == NO_REFUSAL && swap(member))

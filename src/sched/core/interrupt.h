@@ -10,6 +10,8 @@ struct member;
 bool member_wants_interrupt(struct member *member);
 // Acts on those. Only the member's own thread calls it, at a safe point; it may return on another thread.
 void member_serve_interrupt(struct member *member);
+// Its first step: brings the ready list up to date, and takes the notes of the request.
+unsigned member_accept_interrupt(struct member *member);
 
 // After how many looks a ready context that needs the member's thread has the running task put out to a spare.
 unsigned swap_patience(const struct member *member, const struct context *context);

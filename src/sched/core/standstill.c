@@ -3,6 +3,7 @@
 #include "sched/core/announce.h"
 #include "sched/core/awaited.h"
 #include "sched/core/dispatch.h"
+#include "sched/core/interrupt.h"
 #include "sched/core/run.h"
 #include "sched/core/taker.h"
 #include "sched/core/watch.h"
@@ -96,10 +97,7 @@ void standstill_serve_interrupt(void)
         return;
     uint64_t end = clock_now() + LONGEST_STANDSTILL;
     for (;;) {
-        unsigned notes = member_take_notes(member, ATTEND_INTERRUPT | ATTEND_FORWARD);
-        if (member_take_notes(member, ATTEND_DONATIONS))
-            ready_rank_again(member);
-        ready_expire(member);
+        unsigned notes = member_accept_interrupt(member);
         publish_running(member);
         int urgency = context_urgency(member->team, member->context, member->task);
         if (!member_is_outranked(member, urgency))

@@ -106,14 +106,8 @@ void task_defer_slowly(struct member *member, struct task *task)
     if (task->priority || task_gives_way(task))
         ask_for_more(member);
     member->has_used_priority |= task->priority;
-    if ((task_flags(task) & TASK_DEPENDS) && member->has_used_priority &&
-        unlikely(throttle_has_backlog(member, task))) {
-        struct context *context = member->context;
-        context->creators++;
-        task_run_undeferred(member, task);
-        context->creators--;
-        return;
-    }
+    if ((task_flags(task) & TASK_DEPENDS) && member->has_used_priority && unlikely(throttle_has_backlog(member, task)))
+        return throttle_run_undeferred(member, task);
     size_t size_to_check = count_child(task) ? throttle_size_of(task) : 0;
     if ((task_flags(task) & TASK_DEPENDS) && !dependences_submit(member, task))
         member = throttle_catch_up(member);
@@ -171,7 +165,6 @@ void task_run_undeferred(struct member *member, struct task *task)
 
 NEVER_INLINE static void run_plain_slowly(struct member *member, void (*body)(void *), void *data, unsigned flags)
 {
-
     struct task *task = task_new(member, body, 0, 1, flags, 0, 0);
     if (!member->idle_records && !tracing) { // for the next time
         struct task *record = task_new(member, NULL, 0, 1, 0, 0, 0);

@@ -8,6 +8,7 @@
 #include "sched/core/watch.h"
 #include "sched/task/depend_table.h"
 #include "sched/task/join.h"
+#include "sched/task/spawn.h"
 
 #include <malloc.h>
 
@@ -84,6 +85,14 @@ bool throttle_has_backlog(struct member *member, const struct task *task)
     size_t count =
         tasks_with(member->principal, task->priority) + tasks_with_others(member, room_for(member, task->priority));
     return count > bound && count > bound + task_incomplete_children(member->task);
+}
+
+void throttle_run_undeferred(struct member *member, struct task *task)
+{
+    struct context *context = member->context;
+    context->creators++;
+    task_run_undeferred(member, task);
+    context->creators--;
 }
 
 static void note_bound_reached(struct team *team)

@@ -14,6 +14,7 @@ bool throttle_has_room(struct member *member, const struct task *task);
 struct member *throttle_run_new(struct member *member, struct task *task);
 // For a new task with dependences, before they are submitted: whether it must be undeferred, as it would be on libgomp.
 bool throttle_has_backlog(struct member *member, const struct task *task);
+void throttle_run_undeferred(struct member *member, struct task *task);
 // For a new task that waits for a dependence. Returns the member, which may be another.
 struct member *throttle_catch_up(struct member *member);
 
