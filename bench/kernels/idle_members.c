@@ -6,20 +6,13 @@
 
 enum { ROUNDS = 10 };
 
-static double processor_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
-
 static void sleep_until_others_do(void)
 {
-    double before = 0;
+    clock_t before = 0;
     do {
-        before = processor_seconds();
+        before = clock();
         sleep_for(0.02);
-    } while (processor_seconds() - before > 0.002);
+    } while (clock() - before > CLOCKS_PER_SEC / 500);
 }
 
 int main(int argc, char **argv)

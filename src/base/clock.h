@@ -42,3 +42,9 @@ static inline uint64_t clock_until(uint64_t deadline)
 {
     return deadline - earlier_of(deadline, clock_now());
 }
+
+// Rounded up.
+static inline uint64_t clock_milliseconds(uint64_t nanoseconds)
+{
+    return (nanoseconds + MILLISECOND - 1) / MILLISECOND;
+}

@@ -83,6 +83,9 @@ enum {
 // A test that finds nothing to do seldom takes so long, even from cold caches, and one that copies a piece of a message
 // does.
 #define TEST_COST (3 * MICROSECOND)
+// The same just after another test. A round begins with a burst of those, about as long as it takes to wake for it.
+#define WARM_TEST_COST (MICROSECOND / 4)
+#define TEST_BURST (4 * MICROSECOND)
 // By then a waiter's pauses have grown to the longest.
 #define FRESH_TIME (4 * MILLISECOND)
 // A proxy that is to give up its call may have been about to begin it.

@@ -12,8 +12,8 @@ endfunction()
 # The tests also build it for a second MPI.
 function(ulmt_add_mpi_library target soname)
     set(here ${CMAKE_CURRENT_FUNCTION_LIST_DIR})
-    add_library(${target} SHARED ${here}/call.c ${here}/entry.c ${here}/wrappers.c ${here}/../base/message.c
-                                 ${here}/../base/options.c)
+    add_library(${target} SHARED ${here}/arrays.c ${here}/call.c ${here}/entry.c ${here}/wrappers.c
+                                 ${here}/../base/message.c ${here}/../base/options.c)
     target_include_directories(${target} PRIVATE ${here}/..)
     target_include_directories(${target} SYSTEM PRIVATE ${ARGN})
     target_compile_definitions(${target} PRIVATE ULMT_MPI_SONAME="${soname}")

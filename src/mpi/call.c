@@ -10,13 +10,14 @@
 #include "mpi/call.h"
 
 #include "base/options.h"
+#include "mpi/arrays.h"
 
 #include <mpi.h>
 #include <pthread.h>
 #include <ulmt.h>
 
-// The positions of MPI_Sendrecv's arguments, and of MPI_Waitsome's result.
-enum { HALF = 5, COMMUNICATOR = 2 * HALF, COMPLETED = 2 };
+// Positions among the arguments: of a send or a receive, of MPI_Sendrecv, and of MPI_Waitany and MPI_Waitsome.
+enum { PEER = 3, HALF = 5, COMMUNICATOR = 2 * HALF, OUTCOME = 2 };
 
 enum stage { NOT_BEGUN, DECLINED, TESTING, REQUESTED, ON_THREAD, ENDED };
 
@@ -52,7 +53,7 @@ static int invoke(const struct call *call, mpi_function *function, word argument
 }
 
 #define INVOKE(call, function, ...)                                                                                    \
-    invoke(call, (call)->entry->function, (word[MOST_WORDS]){__VA_ARGS__}, COUNT_OF(((word[]){__VA_ARGS__})))
+    invoke(call, (call)->entry->functions[function], (word[MOST_WORDS]){__VA_ARGS__}, COUNT_OF(((word[]){__VA_ARGS__})))
 
 // With one more argument at `position`, unless that is negative.
 static int invoke_with(const struct call *call, mpi_function *function, int count, int position, void *more)
@@ -79,8 +80,8 @@ static bool end_with(struct call *call, int error)
 static bool fail_with(struct call *call, int error)
 {
     if (call->open) {
-        INVOKE(call, cancel, (word)&call->requests[0].handle);
-        INVOKE(call, wait, (word)&call->requests[0].handle, (word)&call->unwanted);
+        INVOKE(call, CANCEL, (word)&call->requests[0].handle);
+        INVOKE(call, WAIT, (word)&call->requests[0].handle, (word)&call->unwanted);
     }
     return end_with(call, error);
 }
@@ -89,9 +90,9 @@ static bool complete_requests(struct call *call, bool may_block)
 {
     while (call->open) {
         struct request *request = &call->requests[call->open - 1];
-        word is_complete = may_block;
-        int error = may_block ? INVOKE(call, wait, (word)&request->handle, request->status)
-                              : INVOKE(call, test, (word)&request->handle, (word)&is_complete, request->status);
+        word is_complete = true;
+        int error = may_block ? INVOKE(call, WAIT, (word)&request->handle, request->status)
+                              : INVOKE(call, TEST, (word)&request->handle, (word)&is_complete, request->status);
         if (!error && !is_complete)
             return false;
         call->open--;
@@ -101,35 +102,94 @@ static bool complete_requests(struct call *call, bool may_block)
     return end_with(call, MPI_SUCCESS);
 }
 
+static struct request *next_request(struct call *call, bool gives_status)
+{
+    struct request *request = &call->requests[call->open];
+    word status = gives_status ? call->given[call->entry->routine->count - 1] : (word)&call->unwanted;
+    *request = (struct request){.status = status};
+    return request;
+}
+
+// After a handler of the program's has seen an error, MPICH returns success, but no request.
+static bool is_posted(struct call *call, int error)
+{
+    bool has_request = !error && call->requests[call->open].handle;
+    if (has_request)
+        call->open++;
+    else
+        fail_with(call, error);
+    return has_request;
+}
+
 static bool post(struct call *call)
 {
     const struct routine *routine = call->entry->routine;
-    const word *a = call->given;
-    struct request *first = &call->requests[0], *second = &call->requests[1];
     int count = routine->count - routine->has_status;
-    *first = *second = (struct request){.status = (word)&call->unwanted};
-    if (routine->has_status)
-        first->status = a[count];
     call->stage = REQUESTED;
-    call->open = 0;
-    bool has_two = routine->method == BY_TWO_REQUESTS;
-    const word *b = a + HALF;
-    int error = has_two ? INVOKE(call, twin, b[0], b[1], b[2], b[3], b[4], a[COMMUNICATOR], (word)&first->handle)
-                        : invoke_with(call, call->entry->twin, count, count, &first->handle);
-    call->open += !error;
-    if (has_two && !error) {
-        error = INVOKE(call, send, a[0], a[1], a[2], a[3], a[4], a[COMMUNICATOR], (word)&second->handle);
-        call->open += !error;
+    struct request *request = next_request(call, routine->has_status);
+    return !is_posted(call, invoke_with(call, call->entry->functions[TWIN], count, count, &request->handle)) ||
+           complete_requests(call, false);
+}
+
+// MPICH 4.0 gives the request for such a receive the wrong status.
+static bool is_from_nobody(const struct call *call, const word *receive)
+{
+    return integer_of(call->entry, receive[PEER]) == MPI_PROC_NULL;
+}
+
+static bool post_exchange(struct call *call)
+{
+    const word *out = call->given, *in = out + HALF, communicator = out[COMMUNICATOR];
+    call->stage = REQUESTED;
+    // A receive cannot always be taken back, so the send's arguments are checked first.
+    word trial = 0;
+    int error = INVOKE(call, PREPARE_SEND, out[0], out[1], out[2], out[3], out[4], communicator, (word)&trial);
+    if (error || !trial)
+        return end_with(call, error);
+    INVOKE(call, FREE, (word)&trial);
+    struct request *request = next_request(call, true);
+    if (is_from_nobody(call, in)) {
+        if ((error = INVOKE(call, RECEIVE, in[0], in[1], in[2], in[3], in[4], communicator, request->status)))
+            return end_with(call, error);
+    } else if (!is_posted(
+                   call, INVOKE(call, TWIN, in[0], in[1], in[2], in[3], in[4], communicator, (word)&request->handle))) {
+        return true;
     }
-    return error ? fail_with(call, error) : complete_requests(call, false);
+    request = next_request(call, false);
+    error = INVOKE(call, START_SEND, out[0], out[1], out[2], out[3], out[4], communicator, (word)&request->handle);
+    return !is_posted(call, error) || complete_requests(call, false);
+}
+
+static bool call_test(struct call *call, int *error)
+{
+    const struct routine *routine = call->entry->routine;
+#ifdef OPEN_MPI
+    if (routine->method == BY_TESTS_OF_ALL)
+        return test_each_for_all(call->entry, call->given, call->stage == NOT_BEGUN, error);
+    if (routine->method == BY_TESTS_OF_ANY)
+        return test_each_for_any(call->entry, call->given, error);
+#endif
+    word has_passed = true; // as it stays if a handler has swallowed an error
+    *error = invoke_with(call, call->entry->functions[TWIN], routine->count, routine->position, &has_passed);
+    return *error || (routine->position < 0 ? *(const int *)call->given[OUTCOME] : has_passed);
+}
+
+static bool decline(struct call *call)
+{
+    call->stage = DECLINED;
+    return true;
 }
 
 static bool test_once(struct call *call)
 {
-    const struct routine *routine = call->entry->routine;
-    word has_passed = false;
-    int error = invoke_with(call, call->entry->twin, routine->count, routine->position, &has_passed);
-    bool is_over = error || (routine->position < 0 ? *(const int *)call->given[COMPLETED] : has_passed);
+    enum method method = call->entry->routine->method;
+    int error = MPI_SUCCESS;
+    bool is_over = call_test(call, &error);
+    call->stage = TESTING;
+    if (is_over && !error && method == BY_TESTS_OF_ALL)
+        mark_all_successful(call->entry, call->given);
+    if (is_over && !error && method == BY_TESTS_OF_ANY && *(const int *)call->given[OUTCOME] == MPI_UNDEFINED)
+        return decline(call); // it will not block, and writes the empty status that a test may not
     return is_over && end_with(call, error);
 }
 
@@ -156,22 +216,17 @@ static bool changes_form(const struct routine *routine)
 static bool begin(struct call *call)
 {
     const struct routine *routine = call->entry->routine;
-    if (!mpi_allows_threads()) {
-        call->stage = DECLINED;
-        return true;
-    }
-    switch (routine->method) {
-    case BY_TESTS:
-        call->stage = TESTING;
-        return test_once(call);
-    case BY_REQUEST:
-    case BY_TWO_REQUESTS:
-        if (routine->position < 0 || mpi_keeps_handler(call->entry, call->given[routine->position]))
-            return post(call);
-        return start_thread(call);
-    default:
+    if (!mpi_allows_threads())
+        return decline(call);
+    if (routine->method == BY_THREAD || routine->method == AS_COLLECTIVE)
         return changes_form(routine) ? post(call) : start_thread(call);
-    }
+    if (routine->method != BY_REQUEST && routine->method != BY_TWO_REQUESTS)
+        return test_once(call);
+    if (routine->position >= 0 && !mpi_keeps_handler(call->entry, call->given[routine->position]))
+        return start_thread(call);
+    if (routine->method == BY_TWO_REQUESTS)
+        return post_exchange(call);
+    return routine->position >= 0 && is_from_nobody(call, call->given) ? decline(call) : post(call);
 }
 
 static int is_over(void *record)
@@ -199,11 +254,15 @@ word call_make(struct entry *entry, const word given[MOST_WORDS])
     call.entry = entry;
     call.given = given;
     call.stage = NOT_BEGUN;
+    call.open = 0;
     ulmt_suspend_until(is_over, &call);
-    if (likely(call.stage <= TESTING) && !changes_form(entry->routine))
-        return apply(load_relaxed(&entry->next), given);
-    if (call.stage <= TESTING)
+    // If the task could not be suspended after all, it finishes what it has begun.
+    if (call.stage <= DECLINED && changes_form(entry->routine))
         post(&call);
+    while (call.stage == TESTING)
+        test_once(&call);
+    if (likely(call.stage <= DECLINED))
+        return apply(load_relaxed(&entry->next), given);
     if (call.stage == REQUESTED)
         complete_requests(&call, true);
     if (call.stage == ON_THREAD)

@@ -45,7 +45,7 @@ static void *find_in(const char *path, const char *name)
 }
 
 // RTLD_NEXT does not see what came with a plugin.
-static void *find(const char *name)
+void *mpi_find(const char *name)
 {
     void *function = dlsym(RTLD_NEXT, name);
     struct search search;
@@ -55,13 +55,12 @@ static void *find(const char *name)
     return function;
 }
 
-#define FIND(name)                                                                                                     \
-    (__extension__({                                                                                                   \
-        static _Atomic(void *) slot_;                                                                                  \
-        if (!slot_)                                                                                                    \
-            slot_ = find(#name);                                                                                       \
-        (__typeof__(name) *)load_relaxed(&slot_);                                                                      \
-    }))
+// An executable has its own copy of those that it uses.
+void *mpi_find_variable(const char *name)
+{
+    void *variable = dlsym(RTLD_DEFAULT, name);
+    return variable ? variable : mpi_find(name);
+}
 
 static bool is_our_mpi(const void *any_function)
 {
@@ -93,16 +92,23 @@ static mpi_function *find_profiled(const struct entry *entry, const char *name, 
                        is_f08 && !has_buffer ? "_f08_" : entry->suffix);
     else
         (void)snprintf(symbol, sizeof symbol, "PMPI_%s%s", name, has_buffer ? entry->suffix : "");
-    return (mpi_function *)find(symbol);
+    return (mpi_function *)mpi_find(symbol);
 }
 
 static bool find_twins(struct entry *entry)
 {
+    static const struct {
+        const char *name;
+        bool has_buffer;
+    } helpers[HELPERS] = {
+        [TEST] = {"Test", false},         [WAIT] = {"Wait", false},       [CANCEL] = {"Cancel", false},
+        [FREE] = {"Request_free", false}, [START_SEND] = {"Isend", true}, [PREPARE_SEND] = {"Send_init", true},
+        [RECEIVE] = {"Recv", true}};
     const struct routine *routine = entry->routine;
-    return (!routine->twin || (entry->twin = find_profiled(entry, routine->twin, true))) &&
-           (routine->method != BY_TWO_REQUESTS || (entry->send = find_profiled(entry, "Isend", true))) &&
-           (entry->test = find_profiled(entry, "Test", false)) && (entry->wait = find_profiled(entry, "Wait", false)) &&
-           (entry->cancel = find_profiled(entry, "Cancel", false));
+    bool has_all = !routine->twin || (entry->functions[TWIN] = find_profiled(entry, routine->twin, true));
+    for (int i = TEST; has_all && i <= (routine->method == BY_TWO_REQUESTS ? RECEIVE : WAIT); i++)
+        has_all = (entry->functions[i] = find_profiled(entry, helpers[i].name, helpers[i].has_buffer));
+    return has_all;
 }
 
 // libulmt complains of bad values.
@@ -117,7 +123,7 @@ void entry_resolve(struct entry *entry)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_options);
-    if (!(entry->next = (mpi_function *)find(entry->symbol)))
+    if (!(entry->next = (mpi_function *)mpi_find(entry->symbol)))
         fatal("the program calls %s, but has loaded no MPI that has it", entry->symbol);
     entry->passes_through = !is_our_mpi((void *)load_relaxed(&entry->next)) || !find_twins(entry);
     entry->is_resolved = true;
@@ -156,7 +162,7 @@ static MPI_Errhandler handler_of(MPI_Comm communicator)
 bool mpi_keeps_handler(const struct entry *entry, word communicator)
 {
     int version = 0, subversion = 0;
-    MPI_Comm given = entry->is_fortran ? *(MPI_Fint *)communicator : (MPI_Comm)communicator;
+    MPI_Comm given = integer_of(entry, communicator);
     FIND(PMPI_Get_version)(&version, &subversion);
     if (given == MPI_COMM_WORLD || given == MPI_COMM_NULL || version * 10 + subversion >= 41)
         return true;

@@ -35,7 +35,7 @@
 #define POSTED(Name, name, before, has_status, position)                                                               \
     BUFFERED(Name, name, BY_REQUEST, "I" #name, (before) + (has_status), has_status, position)
 #define EXCHANGE(Name, name) BUFFERED(Name, name, BY_TWO_REQUESTS, "Irecv", 12, true, 10)
-#define TESTED_PLAIN(Name, name, count, Test, position) PLAIN(Name, name, BY_TESTS, #Test, count, false, position)
+#define TESTED_PLAIN(Name, name, method, count, Test, position) PLAIN(Name, name, method, #Test, count, false, position)
 #define COLLECTIVE(Name, name, count) BUFFERED(Name, name, AS_COLLECTIVE, "I" #name, count, false, -1)
 #define COLLECTIVE_PLAIN(Name, name, count) PLAIN(Name, name, AS_COLLECTIVE, "I" #name, count, false, -1)
 #define THREADED(Name, name, count) BUFFERED(Name, name, BY_THREAD, NULL, count, false, -1)

@@ -1,7 +1,7 @@
 // Two ranks take the same steps in opposite orders, each in an untied task and on a communicator of its own. With a
 // thread for each step that is right on libgomp. With one thread, every call that waits must free it.
 //
-// usage: calls [steps | mixed | crowd | serialized]. With `mixed`, rank 1 takes the steps outside any task.
+// usage: calls [steps | mixed | crowd | corners | serialized]. With `mixed`, rank 1 takes the steps outside any task.
 #include "sched/scenario.h"
 
 #include <mpi.h>
@@ -47,19 +47,13 @@ static void large(MPI_Comm world)
 static void exchanges(MPI_Comm world)
 {
     MPI_Status status;
-    int value = -1, count = -1;
+    int value = -1;
     MPI_Sendrecv(&rank, 1, MPI_INT, peer, rank, &value, 1, MPI_INT, peer, peer, world, &status);
     check_status(&status, peer, 1);
     CHECK_EQ(value, peer);
     MPI_Sendrecv_replace(&value, 1, MPI_INT, peer, 5, peer, 5, world, &status);
     check_status(&status, 5, 1);
     CHECK_EQ(value, rank);
-    MPI_Sendrecv(&rank, 1, MPI_INT, MPI_PROC_NULL, 0, &value, 1, MPI_INT, MPI_PROC_NULL, 0, world, &status);
-    MPI_Get_count(&status, MPI_INT, &count);
-    CHECK(status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG && count == 0);
-    status.MPI_SOURCE = status.MPI_TAG = UNTOUCHED;
-    MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, 0, world, &status);
-    CHECK(status.MPI_SOURCE == MPI_PROC_NULL && status.MPI_TAG == MPI_ANY_TAG);
 }
 
 static void probes(MPI_Comm world)
@@ -236,6 +230,66 @@ static void crowd(void)
     CHECK_EQ(received, CROWD);
 }
 
+static void check_from_nobody(MPI_Status *status)
+{
+    int count = -1;
+    MPI_Get_count(status, MPI_INT, &count);
+    CHECK(status->MPI_SOURCE == MPI_PROC_NULL && status->MPI_TAG == MPI_ANY_TAG && count == 0);
+    *status = (MPI_Status){0};
+}
+
+// NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows no persistent request
+static void truncate_persistent(bool waits_for_all)
+{
+    MPI_Request request;
+    MPI_Status status;
+    int values[2] = {0}, index = -1;
+    MPI_Recv_init(values, 1, MPI_INT, peer, 2, MPI_COMM_WORLD, &request);
+    MPI_Start(&request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Send(values, 2, MPI_INT, peer, 2, MPI_COMM_WORLD);
+    if (!waits_for_all) {
+        CHECK(class_of(MPI_Waitany(1, &request, &index, &status)) == MPI_ERR_TRUNCATE && index == 0);
+        return;
+    }
+    CHECK_EQ(class_of(MPI_Waitall(1, &request, &status)), MPI_ERR_IN_STATUS);
+    CHECK_EQ(class_of(status.MPI_ERROR), MPI_ERR_TRUNCATE);
+}
+
+static void check_corners(void)
+{
+    MPI_Status status = {0};
+    MPI_Request request = MPI_REQUEST_NULL;
+    int value = -1;
+    MPI_Recv(&value, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &status);
+    check_from_nobody(&status);
+    MPI_Sendrecv(&rank, 1, MPI_INT, peer, 0, &value, 1, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &status);
+    check_from_nobody(&status);
+    MPI_Waitany(1, &request, &value, &status);
+    CHECK(value == MPI_UNDEFINED && status.MPI_TAG == MPI_ANY_TAG);
+
+    // A call that fails leaves the message that has come.
+    MPI_Probe(peer, 0, MPI_COMM_WORLD, &status);
+    CHECK(MPI_Sendrecv(&rank, 1, MPI_INT, 99, 0, &value, 1, MPI_INT, peer, 0, MPI_COMM_WORLD, &status) != MPI_SUCCESS);
+    MPI_Irecv(&value, 1, MPI_INT, peer, 0, MPI_COMM_WORLD, &request);
+    status.MPI_ERROR = UNTOUCHED;
+    MPI_Waitall(1, &request, &status);
+    CHECK(value == peer && status.MPI_ERROR == MPI_SUCCESS);
+
+    truncate_persistent(false);
+    truncate_persistent(true);
+}
+// NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker)
+
+// Where an MPI's tests differ from its blocking calls.
+static void corners(void)
+{
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+#pragma omp parallel num_threads(1)
+#pragma omp task untied
+    check_corners();
+}
+
 // The second task would call MPI while the first is in a call, if that one were suspended.
 static void serialized(void)
 {
@@ -257,7 +311,7 @@ static void serialized(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {SCENARIO(steps), SCENARIO(mixed), SCENARIO(crowd),
+    static const struct scenario scenarios[] = {SCENARIO(steps), SCENARIO(mixed), SCENARIO(crowd), SCENARIO(corners),
                                                 SCENARIO(serialized)};
     const char *name = argc > 1 ? argv[1] : "";
     int level = strcmp(name, "serialized") == 0 ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE;

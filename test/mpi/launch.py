@@ -7,7 +7,6 @@ import subprocess
 from collections.abc import Mapping, Sequence
 
 # Shared memory only, and as many slots as ranks however few cores there are.
-# Open MPI 5 takes the loopback interface by its address only.
 OPEN_MPI = """--host localhost:2 --allow-run-as-root --mca pml ob1 --mca btl self,vader
     --mca oob_tcp_if_include 127.0.0.0/8 --mca plm_rsh_agent false""".split()
 MPICH = "-launcher fork -hosts localhost".split()

@@ -48,6 +48,9 @@ class Calls(unittest.TestCase):
     def test_nonblocking_collectives_match_outside_tasks(self) -> None:
         self.assertEqual(messages(in_c(NONBLOCKING, "mixed")), [])
 
+    def test_statuses_and_errors_in_corners(self) -> None:
+        self.assertEqual(messages(in_c(ONE_THREAD, "corners")), [])
+
     def test_a_thousand_receives(self) -> None:
         self.assertEqual(messages(in_c({**ONE_THREAD, "OMP_NUM_THREADS": 2}, "crowd")), [])
 

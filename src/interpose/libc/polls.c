@@ -246,7 +246,7 @@ struct epoll_call {
 static long make_epoll(struct poll_call *call, const struct timespec *length)
 {
     const struct epoll_call *epoll = (struct epoll_call *)call;
-    uint64_t milliseconds = length ? (clock_length(length) + MILLISECOND - 1) / MILLISECOND : 0;
+    uint64_t milliseconds = length ? clock_milliseconds(clock_length(length)) : 0;
     int timeout = length ? (int)earlier_of(milliseconds, INT_MAX) : -1;
     int set = call->entered ? descriptor_begin_call(call->uses, timeout) : call->files->fd;
     long result = or_minus_errno(REAL(epoll_wait)(set, epoll->events, epoll->most, timeout));

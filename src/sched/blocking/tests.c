@@ -63,19 +63,22 @@ static uint64_t later_of(uint64_t one, uint64_t other)
     return one > other ? one : other;
 }
 
-// Sets `*has_worked` if the test has taken far longer than it can.
-static bool passes(struct waiter *waiter, uint64_t *now, bool *has_worked)
+// Repeats the test for the length of `burst`, and after a long one. Sets `*has_worked` if one has taken far longer than
+// it can.
+static bool passes(struct waiter *waiter, uint64_t burst, uint64_t *now, bool *has_worked)
 {
-    uint64_t first = 0;
-    for (int turn = 0; turn < 2; turn++) {
+    uint64_t start = *now, longest = 0;
+    for (bool is_first = true;; is_first = false) {
         if (waiter->test(waiter->argument))
             return true;
         uint64_t before = *now, length = (*now = clock_now()) - before;
         waiter->quickest = earlier_of(waiter->quickest, length);
-        if (!turn && (first = length) < TEST_COST)
+        if (length >= (is_first ? TEST_COST : WARM_TEST_COST))
+            longest = later_of(longest, length);
+        if (*now - start >= burst && !(is_first && longest))
             break;
     }
-    *has_worked = first >= TEST_COST && first / WORK_FACTOR > waiter->quickest;
+    *has_worked = longest / WORK_FACTOR > waiter->quickest;
     return false;
 }
 
@@ -94,7 +97,7 @@ static void run_round(struct round *round, struct round *fresh, struct round *ol
         struct waiter *waiter = CONTAINER_OF(link, struct waiter, link);
         bool has_worked = false;
         next = link->next;
-        if (passes(waiter, &now, &has_worked)) {
+        if (passes(waiter, link == round->waiters.first ? TEST_BURST : 0, &now, &has_worked)) {
             list_remove(&round->waiters, link);
             blocked_wake(blocked_release(&waiter->blocked));
             round->news_at = now = clock_now();

@@ -68,8 +68,8 @@ static bool claim_by_exchange(struct member *member)
     while (loop_take(state, first, chunk_size(&state->loop, first, member->team_size))) {
         if (atomic_compare_exchange_strong(unclaimed, &first, state->end))
             return true;
-        cpu_relax_for(
-            PAUSES_AFTER_LOSING); // or two members with brief chunks take the line from each other at every one
+        // Or two members with brief chunks take the line from each other at every one.
+        cpu_relax_for(PAUSES_AFTER_LOSING);
         first = load_relaxed(unclaimed);
     }
     state->first = state->end;
