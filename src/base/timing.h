@@ -86,6 +86,10 @@ enum {
 // The same just after another test. A round begins with a burst of those, about as long as it takes to wake for it.
 #define WARM_TEST_COST (MICROSECOND / 4)
 #define TEST_BURST (4 * MICROSECOND)
+// While a copy keeps every test busy, there may be no quick one to compare with.
+#define BUSY_TEST_COST (8 * MICROSECOND)
+// A test can be quick by chance, as when another thread has MPI's lock, so the shortest time doubles this often.
+#define QUICKEST_TEST_LIFE (20 * MILLISECOND)
 // By then a waiter's pauses have grown to the longest.
 #define FRESH_TIME (4 * MILLISECOND)
 // A proxy that is to give up its call may have been about to begin it.

@@ -27,7 +27,7 @@ struct waiter {
     void *argument;
     struct link link;
     struct waiter *next_arrival;
-    uint64_t news_at, quickest;
+    uint64_t news_at, quickest, aged_at;
     bool is_urgent;
 };
 
@@ -54,7 +54,7 @@ static void take_arrivals(struct round *fresh, uint64_t now)
     for (struct waiter *waiter = atomic_exchange(&arrivals, NULL); waiter; waiter = waiter->next_arrival) {
         add_to_round(fresh, waiter, successor, now);
         successor = &waiter->link;
-        waiter->news_at = fresh->news_at = now;
+        waiter->aged_at = waiter->news_at = fresh->news_at = now;
     }
 }
 
@@ -63,22 +63,27 @@ static uint64_t later_of(uint64_t one, uint64_t other)
     return one > other ? one : other;
 }
 
-// Repeats the test for the length of `burst`, and after a long one. Sets `*has_worked` if one has taken far longer than
-// it can.
+// Repeats the test for the length of `burst`, and once after a long one. Sets `*has_worked` if one has taken far longer
+// than the quickest, or longer than any test that finds nothing to do.
 static bool passes(struct waiter *waiter, uint64_t burst, uint64_t *now, bool *has_worked)
 {
-    uint64_t start = *now, longest = 0;
+    uint64_t start = *now, longest = 0, length = 0;
+    if (start - waiter->aged_at >= QUICKEST_TEST_LIFE) {
+        waiter->quickest = earlier_of(2 * waiter->quickest, BUSY_TEST_COST);
+        waiter->aged_at = start;
+    }
     for (bool is_first = true;; is_first = false) {
         if (waiter->test(waiter->argument))
             return true;
-        uint64_t before = *now, length = (*now = clock_now()) - before;
+        uint64_t before = *now;
+        length = (*now = clock_now()) - before;
         waiter->quickest = earlier_of(waiter->quickest, length);
         if (length >= (is_first ? TEST_COST : WARM_TEST_COST))
             longest = later_of(longest, length);
         if (*now - start >= burst && !(is_first && longest))
             break;
     }
-    *has_worked = longest / WORK_FACTOR > waiter->quickest;
+    *has_worked = longest / WORK_FACTOR > waiter->quickest || length >= BUSY_TEST_COST;
     return false;
 }
 
@@ -180,7 +185,7 @@ static bool leave_to_proxy(struct waiter *waiter)
 
 bool task_wait_for_test(int (*test)(void *), void *argument)
 {
-    struct waiter waiter = {.test = test, .argument = argument, .quickest = NEVER};
+    struct waiter waiter = {.test = test, .argument = argument, .quickest = TEST_COST / WORK_FACTOR};
     // The frames get their look only when the task is to be suspended, since most waits are over sooner.
     if (aside_refusal(this_member(), AT_SAFE_POINT, NULL) != NO_REFUSAL)
         return false;
