@@ -140,6 +140,18 @@ static void say_the_rest(void)
     CHECK_EQ(write(far, "llo", 3), 3);
 }
 
+static void up_to_urgent_mark(void)
+{
+    expect_hello(recv(near, bytes, 100, MSG_WAITALL));
+}
+
+static void hello_then_urgent(void)
+{
+    say_hello();
+    await_blocking();
+    CHECK(send(far, "!", 1, MSG_OOB) == 1 && write(far, "more", 4) == 4);
+}
+
 static char pattern_at(size_t offset)
 {
     return (char)(offset % 251);
@@ -364,6 +376,7 @@ int main(int argc, char **argv)
         STAGING(local_stream, all_of_it, say_hello_in_parts),
         STAGING(tcp_stream, all_of_it, say_hello_in_parts),
         STAGING(tcp_stream, peeking_at_all, say_hello_in_parts),
+        STAGING(tcp_stream, up_to_urgent_mark, hello_then_urgent),
         STAGING(local_stream, low_water_mark, say_the_rest),
         STAGING(local_stream, large_write, drain),
         STAGING(tcp_stream, large_writev, drain),

@@ -93,6 +93,27 @@ static void one_pipe(void)
     crowd(CROWD, receive_any, send_any, linger);
 }
 
+// The other task computes, so the tasks never all wait.
+static void crowd_beside_work(void)
+{
+    enum { COUNT = 200 };
+    local_pair(SOCK_SEQPACKET);
+#pragma omp parallel num_threads(2)
+    if (omp_get_thread_num() == 1) {
+        spin_until(&waiting, COUNT);
+        for (int i = 0; i < COUNT; i++)
+            send_any(i);
+    } else {
+        for (int i = 0; i < COUNT; i++) {
+#pragma omp task untied
+            {
+                waiting++;
+                receive_any(i);
+            }
+        }
+    }
+}
+
 static struct sockaddr_in address;
 
 static void accept_any(int i)
@@ -355,6 +376,7 @@ int main(int argc, char **argv)
         SCENARIO(socket_each),
         SCENARIO(one_socket),
         SCENARIO(one_pipe),
+        SCENARIO(crowd_beside_work),
         SCENARIO(one_listener),
         SCENARIO(tests),
         SCENARIO(unasked),

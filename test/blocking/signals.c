@@ -67,6 +67,22 @@ static void accept_is_interrupted(void)
     CHECK_FAILS(accept(near, NULL, NULL), EINTR);
 }
 
+static void later_task_reads(void)
+{
+#pragma omp task untied
+    CHECK_EQ(read(far, bytes, 5), 1);
+    read_is_interrupted();
+    waiter_thread = 0;
+    CHECK_EQ(write(near, "x", 1), 1);
+}
+
+static void earliest_task_is_interrupted(void)
+{
+    handle(count, 0);
+    local_stream();
+    under_signals(later_task_reads);
+}
+
 static void without_restart(void)
 {
     handle(count, 0);
@@ -207,7 +223,8 @@ static void alarm_jumps(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(without_restart), SCENARIO(in_named_pipe), SCENARIO(with_restart),       SCENARIO(handler_closes),
-        SCENARIO(handler_jumps),   SCENARIO(alarm_jumps),   SCENARIO(blocked_broken_pipe)};
+        SCENARIO(without_restart), SCENARIO(in_named_pipe),      SCENARIO(earliest_task_is_interrupted),
+        SCENARIO(with_restart),    SCENARIO(handler_closes),     SCENARIO(handler_jumps),
+        SCENARIO(alarm_jumps),     SCENARIO(blocked_broken_pipe)};
     return run_scenario(argc > 1 ? argv[1] : NULL, scenarios, COUNT_OF(scenarios));
 }

@@ -95,6 +95,7 @@ WRAP_JUMP(siglongjmp)
 WRAP_JUMP(__longjmp_chk)
 
 WRAP(unsigned, alarm, (unsigned seconds), (seconds), (expect_jump(), REAL(alarm)(seconds)))
+WRAP(useconds_t, ualarm, (useconds_t first, useconds_t period), (first, period), (expect_jump(), REAL(ualarm)(first, period)))
 WRAP(int, setitimer, (__itimer_which_t which, const struct itimerval *time, struct itimerval *old), (which, time, old),
      (expect_jump(), REAL(setitimer)(which, time, old)))
 

@@ -11,11 +11,13 @@
 #include <limits.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 
 enum {
     MOST_BYTES = 0x7ffff000, // that Linux transfers in one call
     PARTS_AT_ONCE = 64,
+    MEMORY_DEVICES = 1, // /dev/zero and its kin
     // With any other, the call does not block or must not be repeated.
     RECEIVING_FLAGS = MSG_PEEK | MSG_WAITALL | MSG_TRUNC | MSG_CMSG_CLOEXEC | MSG_NOSIGNAL,
     SENDING_FLAGS = MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_DONTROUTE | MSG_CONFIRM,
@@ -70,6 +72,14 @@ static bool must_leave_error(const struct transfer *transfer, int file)
     return !queued && (file_events(file, 0) & POLLHUP); // else it only has notices in its error queue
 }
 
+static bool is_at_urgent_mark(const struct transfer *transfer, int file)
+{
+    int is_at_mark = false;
+    if (transfer->done && transfer->direction == INWARD)
+        system_call(SYS_ioctl, file, SIOCATMARK, (long)&is_at_mark, 0);
+    return is_at_mark;
+}
+
 static long call_once(const struct transfer *transfer, int file, struct msghdr *message, bool may_block)
 {
     bool is_inward = transfer->direction == INWARD;
@@ -79,7 +89,7 @@ static long call_once(const struct transfer *transfer, int file, struct msghdr *
     if (!transfer->is_socket)
         return or_minus_errno(
             (is_inward ? REAL(preadv2) : REAL(pwritev2))(file, message->msg_iov, count, -1, RWF_NOWAIT));
-    if (must_leave_error(transfer, file))
+    if (must_leave_error(transfer, file) || is_at_urgent_mark(transfer, file))
         return 0;
     if (is_inward)
         return or_minus_errno(REAL(recvmsg)(file, message, flags));
@@ -263,7 +273,7 @@ ssize_t transfer_parts(enum direction direction, int file, const struct iovec *p
     // An eventfd, a timerfd and their kin have no type.
     if (S_ISFIFO(status.st_mode) || (is_inward && status.st_mode && !(status.st_mode & S_IFMT)))
         return carry_out(&transfer, NULL);
-    if (is_inward && S_ISCHR(status.st_mode))
+    if (is_inward && S_ISCHR(status.st_mode) && major(status.st_rdev) != MEMORY_DEVICES)
         return carry_out(&transfer, go_blindly);
     if (is_inward && file_is_uncached(file, &status, -1, size))
         return BY_PROXY_UNTIL(0, readv, file, parts, count);

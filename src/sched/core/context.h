@@ -60,6 +60,8 @@ struct context {
     unsigned preemptions;           // for ULMT_PROMOTE
     uint64_t aside_since;           // when its base task was first set aside, by trace_clock; else 0
     struct context *creator;        // that waits for its base task, or null
+    struct context *created;        // for which it waits as such a creator,
+    unsigned created_at;            // since this look of the monitor
     struct context *passes_back_to; // before its base task starts, which must not run on this thread; standstill.h
     unsigned creators;              // that wait below it, or further off, for the tasks that they could not queue
     atomic_uint tasks_ended;        // at its base, for such a creator

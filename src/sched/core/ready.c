@@ -143,7 +143,10 @@ void ready_add_sleeper(struct context *context, uint64_t deadline)
     spinlock_take(&ready->lock);
     ASSERT(!context->deadline);
     context->deadline = deadline;
-    sorted_insert(&ready->sleepers, &context->sleeper_node, (struct sorted_key){deadline, 0}, false);
+    // A signal ends the last one's wait. Of equals that is the earliest task, which on libgomp would have had the
+    // thread.
+    sorted_insert(&ready->sleepers, &context->sleeper_node, (struct sorted_key){deadline, ~context->aside_since},
+                  false);
     note_next_deadline(ready);
     spinlock_drop(&ready->lock);
 }

@@ -185,7 +185,7 @@ struct team {
     // The monitor's: the counts at its last look, and for how many looks all tasks have only waited.
     OWN_CACHE_LINE struct stall {
         uint64_t starts, completions;
-        unsigned looks;
+        unsigned looks, looks_without_stack;
         bool wants_member; // some context that is ready, or on a spare, has long been waiting for one
     } stall;
 

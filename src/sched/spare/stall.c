@@ -115,6 +115,26 @@ static bool visit_creators(struct team *team, unsigned size, bool wakes)
     return has_found;
 }
 
+// A task that is blocked in a call may be so for as long as a connection lasts, and its creator has others to accept.
+static bool is_held_up_by_call(struct member *member)
+{
+    bool is_held_up = false;
+    spinlock_take(&member->ready.lock);
+    for (struct link *link = member->aside.limits.last; link && !is_held_up; link = link->previous) {
+        const struct context *creator = CONTAINER_OF(link, struct context, limit.link);
+        is_held_up = creator->limit.is_of_creator && monitor_looks() - creator->created_at >= LOOKS_BEFORE_REPORTING &&
+                     __atomic_load_n(&creator->created->scope, __ATOMIC_RELAXED) == SCOPE_BLOCKED &&
+                     load_relaxed(&creator->created->state) == CONTEXT_WAITING &&
+                     load_relaxed(&creator->state) == CONTEXT_WAITING;
+    }
+    spinlock_drop(&member->ready.lock);
+    if (is_held_up && !options.quiet)
+        SAY_ONCE(
+            "a task has waited 2 s for a new one that is blocked in a call, since too many are under way; if that is "
+            "as it should be, as in a server, set ULMT_TIED=relaxed");
+    return is_held_up;
+}
+
 // If all tasks only wait, it may be for one that has not been created.
 static void adjust_bounds(struct team *team, unsigned size, const struct census *census, bool computes)
 {
@@ -123,6 +143,8 @@ static void adjust_bounds(struct team *team, unsigned size, const struct census 
     bool is_at_bound = load_relaxed(&team->is_at_bound), has_moved = census->completions != stall->completions;
     stall->looks = is_at_bound && !computes && !has_moved ? stall->looks + 1 : 0;
     bool doubles = stall->looks == LOOKS_UNTIL_STALLED;
+    for (unsigned number = 0; is_at_bound && !doubles && number < size; number++)
+        doubles = is_held_up_by_call(team->members[number]);
     if (doubles) {
         stall->looks = 0;
         atomic_store(&team->doublings, doublings + (doublings < MOST_DOUBLINGS));
@@ -137,6 +159,17 @@ static void adjust_bounds(struct team *team, unsigned size, const struct census 
     }
 }
 
+static void explain_lack_of_stacks(struct team *team, const struct census *census)
+{
+    bool is_stuck = census->has_queued && census->starts == team->stall.starts && census->aside &&
+                    census->completions == team->stall.completions && stacks_mapped() >= stacks_allowed();
+    team->stall.looks_without_stack = is_stuck ? team->stall.looks_without_stack + 1 : 0;
+    if (team->stall.looks_without_stack == LOOKS_BEFORE_REPORTING && !options.quiet)
+        SAY_ONCE(
+            "%zu suspended tasks have all the stacks that libulmt allows itself, so no other starts until one ends",
+            census->aside);
+}
+
 void stall_look_at(struct team *team, unsigned size)
 {
     struct census census = take_census(team, size);
@@ -149,6 +182,7 @@ void stall_look_at(struct team *team, unsigned size)
     for (unsigned number = 0; wants_member && number < size; number++)
         release_from_blocked_keepers(team->members[number]);
     adjust_bounds(team, size, &census, computes);
+    explain_lack_of_stacks(team, &census);
     team->stall.starts = census.starts;
     team->stall.completions = census.completions;
 }

@@ -137,6 +137,8 @@ static void run_apart(struct member *member, struct task *task)
         member->modes = float_modes_now();
     awaited.context = context_for_task(member, task);
     awaited.context->creator = member->context;
+    member->context->created = awaited.context;
+    member->context->created_at = monitor_looks();
     awaited.context->creators = member->context->creators;
     awaited.tasks_ended = load_relaxed(&awaited.context->tasks_ended);
     wait_once(member, &awaited.wait, awaited.context);
