@@ -90,6 +90,8 @@ enum {
 #define BUSY_TEST_COST (8 * MICROSECOND)
 // A test can be quick by chance, as when another thread has MPI's lock, so the shortest time doubles this often.
 #define QUICKEST_TEST_LIFE (20 * MILLISECOND)
+// Then a burst looks for a quick test for so long: enough to empty MPI's queue of pieces, at a percent of a core.
+#define QUICK_TEST_SEARCH (250 * MICROSECOND)
 // By then a waiter's pauses have grown to the longest.
 #define FRESH_TIME (4 * MILLISECOND)
 // A proxy that is to give up its call may have been about to begin it.

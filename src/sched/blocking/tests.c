@@ -67,10 +67,11 @@ static uint64_t later_of(uint64_t one, uint64_t other)
 // than the quickest, or longer than any test that finds nothing to do.
 static bool passes(struct waiter *waiter, uint64_t burst, uint64_t *now, bool *has_worked)
 {
-    uint64_t start = *now, longest = 0, length = 0;
+    uint64_t start = *now, longest = 0, length = 0, search = 0;
     if (start - waiter->aged_at >= QUICKEST_TEST_LIFE) {
         waiter->quickest = earlier_of(2 * waiter->quickest, BUSY_TEST_COST);
         waiter->aged_at = start;
+        search = burst ? QUICK_TEST_SEARCH : 0;
     }
     for (bool is_first = true;; is_first = false) {
         if (waiter->test(waiter->argument))
@@ -80,7 +81,7 @@ static bool passes(struct waiter *waiter, uint64_t burst, uint64_t *now, bool *h
         waiter->quickest = earlier_of(waiter->quickest, length);
         if (length >= (is_first ? TEST_COST : WARM_TEST_COST))
             longest = later_of(longest, length);
-        if (*now - start >= burst && !(is_first && longest))
+        if (*now - start >= (length < WARM_TEST_COST ? burst : later_of(burst, search)) && !(is_first && longest))
             break;
     }
     *has_worked = longest / WORK_FACTOR > waiter->quickest || length >= BUSY_TEST_COST;
