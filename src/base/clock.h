@@ -31,6 +31,11 @@ static inline uint64_t earlier_of(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
+static inline uint64_t later_of(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
 // In nanoseconds. Centuries count as a century.
 static inline uint64_t clock_length(const struct timespec *time)
 {

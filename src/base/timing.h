@@ -89,8 +89,8 @@ enum {
 // While a copy keeps every test busy, there may be no quick one to compare with.
 #define BUSY_TEST_COST (8 * MICROSECOND)
 // A test can be quick by chance, as when another thread has MPI's lock, so the shortest time doubles this often.
-#define QUICKEST_TEST_LIFE (20 * MILLISECOND)
-// Then a burst looks for a quick test for so long: enough to empty MPI's queue of pieces, at a percent of a core.
+#define QUICKEST_TEST_LIFE (40 * MILLISECOND)
+// Then a burst looks for a quick test for so long: enough to empty MPI's queue of pieces, at under a percent of a core.
 #define QUICK_TEST_SEARCH (250 * MICROSECOND)
 // By then a waiter's pauses have grown to the longest.
 #define FRESH_TIME (4 * MILLISECOND)

@@ -2,11 +2,12 @@
 
 enum { COUNT, REQUESTS, STATUSES, INDEX = 2, STATUS };
 
-// Null if they are to be ignored. In Open MPI and MPICH a status has the same layout in every language.
+// Null if they are to be ignored, which in C has one value for one status and for many. In Open MPI and MPICH a status
+// has the same layout in every language.
 static MPI_Status *statuses_at(const struct entry *entry, word place)
 {
     if (!entry->is_fortran)
-        return place == (word)MPI_STATUS_IGNORE || place == (word)MPI_STATUSES_IGNORE ? NULL : (MPI_Status *)place;
+        return place == (word)MPI_STATUS_IGNORE ? NULL : (MPI_Status *)place;
     void *const *ignored[] = {FIND_POINTER(MPI_F_STATUS_IGNORE), FIND_POINTER(MPI_F_STATUSES_IGNORE),
                               FIND_POINTER(MPI_F08_STATUS_IGNORE), FIND_POINTER(MPI_F08_STATUSES_IGNORE)};
     for (size_t i = 0; i < COUNT_OF(ignored); i++)

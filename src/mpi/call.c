@@ -43,20 +43,9 @@ static word apply(mpi_function *function, const word a[MOST_WORDS])
     return function(a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11], a[12]);
 }
 
-// Returns the error code, in either language.
-static int invoke(const struct call *call, mpi_function *function, word arguments[MOST_WORDS], int count)
-{
-    MPI_Fint error = MPI_SUCCESS;
-    arguments[count] = (word)&error;
-    int result = (int)apply(function, arguments);
-    return call->entry->is_fortran ? (int)error : result;
-}
-
-#define INVOKE(call, function, ...)                                                                                    \
-    invoke(call, (call)->entry->functions[function], (word[MOST_WORDS]){__VA_ARGS__}, COUNT_OF(((word[]){__VA_ARGS__})))
-
-// With one more argument at `position`, unless that is negative.
-static int invoke_with(const struct call *call, mpi_function *function, int count, int position, void *more)
+// With one more argument at `position`, unless that is negative. Returns the error code, in either language.
+static int invoke(const struct call *call, mpi_function *function, const word *given, int count, int position,
+                  void *more)
 {
     word arguments[MOST_WORDS] = {0};
     int length = 0;
@@ -64,10 +53,21 @@ static int invoke_with(const struct call *call, mpi_function *function, int coun
         if (i == position)
             arguments[length++] = (word)more;
         if (i < count)
-            arguments[length++] = call->given[i];
+            arguments[length++] = given[i];
     }
-    return invoke(call, function, arguments, length);
+    MPI_Fint error = MPI_SUCCESS;
+    arguments[length] = (word)&error;
+    int result = (int)apply(function, arguments);
+    return call->entry->is_fortran ? (int)error : result;
 }
+
+static mpi_function *helper_of(const struct call *call, enum helper helper)
+{
+    return load_relaxed(&call->entry->functions[helper]);
+}
+
+#define INVOKE(call, helper, ...)                                                                                      \
+    invoke(call, helper_of(call, helper), (word[]){__VA_ARGS__}, COUNT_OF(((word[]){__VA_ARGS__})), -1, NULL)
 
 static bool end_with(struct call *call, int error)
 {
@@ -127,7 +127,7 @@ static bool post(struct call *call)
     int count = routine->count - routine->has_status;
     call->stage = REQUESTED;
     struct request *request = next_request(call, routine->has_status);
-    return !is_posted(call, invoke_with(call, call->entry->functions[TWIN], count, count, &request->handle)) ||
+    return !is_posted(call, invoke(call, helper_of(call, TWIN), call->given, count, count, &request->handle)) ||
            complete_requests(call, false);
 }
 
@@ -148,13 +148,11 @@ static bool post_exchange(struct call *call)
         return end_with(call, error);
     INVOKE(call, FREE, (word)&trial);
     struct request *request = next_request(call, true);
-    if (is_from_nobody(call, in)) {
-        if ((error = INVOKE(call, RECEIVE, in[0], in[1], in[2], in[3], in[4], communicator, request->status)))
-            return end_with(call, error);
-    } else if (!is_posted(
-                   call, INVOKE(call, TWIN, in[0], in[1], in[2], in[3], in[4], communicator, (word)&request->handle))) {
-        return true;
-    }
+    bool is_instant = is_from_nobody(call, in);
+    error = INVOKE(call, is_instant ? RECEIVE : TWIN, in[0], in[1], in[2], in[3], in[4], communicator,
+                   is_instant ? request->status : (word)&request->handle);
+    if (is_instant ? error : !is_posted(call, error))
+        return end_with(call, error);
     request = next_request(call, false);
     error = INVOKE(call, START_SEND, out[0], out[1], out[2], out[3], out[4], communicator, (word)&request->handle);
     return !is_posted(call, error) || complete_requests(call, false);
@@ -170,7 +168,7 @@ static bool call_test(struct call *call, int *error)
         return test_each_for_any(call->entry, call->given, error);
 #endif
     word has_passed = true; // as it stays if a handler has swallowed an error
-    *error = invoke_with(call, call->entry->functions[TWIN], routine->count, routine->position, &has_passed);
+    *error = invoke(call, helper_of(call, TWIN), call->given, routine->count, routine->position, &has_passed);
     return *error || (routine->position < 0 ? *(const int *)call->given[OUTCOME] : has_passed);
 }
 
@@ -196,7 +194,7 @@ static bool test_once(struct call *call)
 static void *make_on_thread(void *record)
 {
     struct call *call = record;
-    call->error = invoke_with(call, call->entry->next, call->entry->routine->count, -1, NULL);
+    call->error = invoke(call, load_relaxed(&call->entry->next), call->given, call->entry->routine->count, -1, NULL);
     store_release(&call->has_returned, true);
     return NULL;
 }

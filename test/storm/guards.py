@@ -49,7 +49,8 @@ GUARDS = [
     Guard(
         "pending error",
         TRANSFER,
-        r"if \(must_leave_error\(", "if (0 && must_leave_error(",
+        r"if \(must_leave_error\(",
+        "if (0 && must_leave_error(",
         "blocking.part_then_error.t1",
     ),
     Guard("local sender", TRANSFER, r"is_local && ", "is_local && 0 && ", "blocking.stop_reading.t1", hangs=True),

@@ -1,21 +1,18 @@
 // A task repeats its own test while its member has nothing else to do and would spin. After that one proxy repeats the
 // tests of all, in rounds. The pause after a round grows with the time since anything happened, and with what the round
 // has cost, so that the proxy takes a few percent of a core however many tasks wait. Those that have waited long go
-// into a round of their own, where their number delays neither newcomers nor urgent tasks.
-//
-// MPI copies a large message in small pieces, one for each test on either side, so at that pace it would take a hundred
-// times as long. No call tells that a copy is under way, but the test's length does: after a long one there is no
-// pause.
+// into a round of their own, where their number delays neither newcomers nor urgent tasks. After a test that has worked
+// there is no pause.
 #include "sched/blocking/tests.h"
 
 #include "base/futex.h"
 #include "base/timing.h"
 #include "sched/blocking/proxy.h"
+#include "sched/blocking/timed_test.h"
 #include "sched/core/idle.h"
 #include "sched/core/worker.h"
 
 enum {
-    WORK_FACTOR = 8,
     // In multiples of a round's cost.
     LEAST_PAUSE = 4,
     MOST_PAUSE = 40,
@@ -23,11 +20,10 @@ enum {
 
 struct waiter {
     struct blocked blocked;
-    int (*test)(void *);
-    void *argument;
+    struct timed_test timed;
     struct link link;
     struct waiter *next_arrival;
-    uint64_t news_at, quickest, aged_at;
+    uint64_t news_at;
     bool is_urgent;
 };
 
@@ -54,38 +50,8 @@ static void take_arrivals(struct round *fresh, uint64_t now)
     for (struct waiter *waiter = atomic_exchange(&arrivals, NULL); waiter; waiter = waiter->next_arrival) {
         add_to_round(fresh, waiter, successor, now);
         successor = &waiter->link;
-        waiter->aged_at = waiter->news_at = fresh->news_at = now;
+        waiter->news_at = fresh->news_at = now;
     }
-}
-
-static uint64_t later_of(uint64_t one, uint64_t other)
-{
-    return one > other ? one : other;
-}
-
-// Repeats the test for the length of `burst`, and once after a long one. Sets `*has_worked` if one has taken far longer
-// than the quickest, or longer than any test that finds nothing to do.
-static bool passes(struct waiter *waiter, uint64_t burst, uint64_t *now, bool *has_worked)
-{
-    uint64_t start = *now, longest = 0, length = 0, search = 0;
-    if (start - waiter->aged_at >= QUICKEST_TEST_LIFE) {
-        waiter->quickest = earlier_of(2 * waiter->quickest, BUSY_TEST_COST);
-        waiter->aged_at = start;
-        search = burst ? QUICK_TEST_SEARCH : 0;
-    }
-    for (bool is_first = true;; is_first = false) {
-        if (waiter->test(waiter->argument))
-            return true;
-        uint64_t before = *now;
-        length = (*now = clock_now()) - before;
-        waiter->quickest = earlier_of(waiter->quickest, length);
-        if (length >= (is_first ? TEST_COST : WARM_TEST_COST))
-            longest = later_of(longest, length);
-        if (*now - start >= (length < WARM_TEST_COST ? burst : later_of(burst, search)) && !(is_first && longest))
-            break;
-    }
-    *has_worked = longest / WORK_FACTOR > waiter->quickest || length >= BUSY_TEST_COST;
-    return false;
 }
 
 static void move_to_round(struct round *from, struct round *to, struct waiter *waiter, uint64_t due)
@@ -101,13 +67,14 @@ static void run_round(struct round *round, struct round *fresh, struct round *ol
         return;
     for (struct link *link = round->waiters.first, *next; link; link = next) {
         struct waiter *waiter = CONTAINER_OF(link, struct waiter, link);
-        bool has_worked = false;
         next = link->next;
-        if (passes(waiter, link == round->waiters.first ? TEST_BURST : 0, &now, &has_worked)) {
+        // One burst will do, since any of MPI's tests works on all messages.
+        enum test_outcome outcome = timed_test_run(&waiter->timed, link == round->waiters.first, &now);
+        if (outcome == TEST_PASSED) {
             list_remove(&round->waiters, link);
             blocked_wake(blocked_release(&waiter->blocked));
             round->news_at = now = clock_now();
-        } else if (has_worked) {
+        } else if (outcome == TEST_WORKED) {
             waiter->news_at = fresh->news_at = fresh->work_at = now;
             if (round == old)
                 move_to_round(old, fresh, waiter, now);
@@ -162,7 +129,7 @@ static bool spin_for_test(const struct waiter *waiter)
         struct member *member = this_member();
         if (member_is_spare(member) || work_in_sight(member) || !idle_spin_step(member, &spin, PAUSES_PER_STEP))
             return false;
-        if (waiter->test(waiter->argument))
+        if (waiter->timed.test(waiter->timed.argument))
             return true;
     }
     return false;
@@ -186,7 +153,7 @@ static bool leave_to_proxy(struct waiter *waiter)
 
 bool task_wait_for_test(int (*test)(void *), void *argument)
 {
-    struct waiter waiter = {.test = test, .argument = argument, .quickest = TEST_COST / WORK_FACTOR};
+    struct waiter waiter = {.timed = timed_test_new(test, argument)};
     // The frames get their look only when the task is to be suspended, since most waits are over sooner.
     if (aside_refusal(this_member(), AT_SAFE_POINT, NULL) != NO_REFUSAL)
         return false;
