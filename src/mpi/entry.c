@@ -105,10 +105,14 @@ static bool find_twins(struct entry *entry)
         [FREE] = {"Request_free", false}, [START_SEND] = {"Isend", true}, [PREPARE_SEND] = {"Send_init", true},
         [RECEIVE] = {"Recv", true}};
     const struct routine *routine = entry->routine;
-    bool has_all = !routine->twin || (entry->functions[TWIN] = find_profiled(entry, routine->twin, true));
-    for (int i = TEST; has_all && i <= (routine->method == BY_TWO_REQUESTS ? RECEIVE : WAIT); i++)
-        has_all = (entry->functions[i] = find_profiled(entry, helpers[i].name, helpers[i].has_buffer));
-    return has_all;
+    for (int i = routine->twin ? TWIN : TEST; i <= (routine->method == BY_TWO_REQUESTS ? RECEIVE : WAIT); i++) {
+        mpi_function *function = i == TWIN ? find_profiled(entry, routine->twin, true)
+                                           : find_profiled(entry, helpers[i].name, helpers[i].has_buffer);
+        if (!function)
+            return false;
+        store_relaxed(&entry->functions[i], function);
+    }
+    return true;
 }
 
 // libulmt complains of bad values.
@@ -123,9 +127,11 @@ void entry_resolve(struct entry *entry)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, read_options);
-    if (!(entry->next = (mpi_function *)mpi_find(entry->symbol)))
+    void *next = mpi_find(entry->symbol);
+    if (!next)
         fatal("the program calls %s, but has loaded no MPI that has it", entry->symbol);
-    entry->passes_through = !is_our_mpi((void *)load_relaxed(&entry->next)) || !find_twins(entry);
+    entry->next = (mpi_function *)next;
+    entry->passes_through = !is_our_mpi(next) || !find_twins(entry);
     entry->is_resolved = true;
 }
 
@@ -139,12 +145,11 @@ bool mpi_allows_threads(void)
     FIND(PMPI_Finalized)(&has_ended);
     if (has_started && !has_ended)
         FIND(PMPI_Query_thread)(&level);
-    if (level == MPI_THREAD_MULTIPLE)
-        return is_known = true;
-    if (!options.quiet)
+    store_relaxed(&is_known, level == MPI_THREAD_MULTIPLE);
+    if (level != MPI_THREAD_MULTIPLE && !options.quiet)
         SAY_ONCE("an untied task calls MPI below MPI_THREAD_MULTIPLE, so it keeps its thread while it waits; ask "
                  "MPI_Init_thread for that level");
-    return false;
+    return level == MPI_THREAD_MULTIPLE;
 }
 
 #ifdef MPICH

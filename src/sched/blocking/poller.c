@@ -139,7 +139,7 @@ static void release_troubled(bool are_all, struct woken *woken)
 // Returns whether there was any event.
 static bool poll_once(struct woken *woken)
 {
-    struct epoll_event events[AT_ONCE];
+    struct epoll_event events[AT_ONCE] = {0};
     int polled = set;
     long count = system_call(SYS_epoll_wait, polled, (long)events, AT_ONCE, SPARE_IDLE_LIFE / MILLISECOND);
     if (count < 0 && count != -EINTR) { // closed by a system call that we do not see
