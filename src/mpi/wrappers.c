@@ -2,6 +2,21 @@
 #include "mpi/call.h"
 
 #include <mpi.h>
+#include <ulmt.h>
+
+static int pass_at_once(void *unused)
+{
+    (void)unused;
+    return true;
+}
+
+// A message between cores takes a few hundred nanoseconds, so a send or a receive outside tasks must add next to none.
+ALWAYS_INLINE void (*shortcut(struct entry *entry, const struct routine *routine))(void)
+{
+    bool has_one = routine->method != AS_COLLECTIVE && load_acquire(&entry->is_resolved) &&
+                   ulmt_suspend_until(pass_at_once, NULL) == ULMT_MUST_BLOCK;
+    return has_one ? (void (*)(void))load_relaxed(&entry->next) : NULL;
+}
 
 // Each declares as many words as the longest, and reads only its own from the stack.
 #define WRAPPER(Name, binding, prefix, SUFFIX, IS_FORTRAN)                                                             \
@@ -11,6 +26,11 @@
     {                                                                                                                  \
         static struct entry entry = {&routine_##Name, prefix SUFFIX, SUFFIX, .is_fortran = (IS_FORTRAN)};              \
         int count = routine_##Name.count + (IS_FORTRAN);                                                               \
+        void (*next)(void) = count <= 7 ? shortcut(&entry, &routine_##Name) : NULL;                                    \
+        if (likely(next) && count <= 6)                                                                                \
+            return ((word(*)(word, word, word, word, word, word))next)(a, b, c, d, e, f);                              \
+        if (likely(next))                                                                                              \
+            return ((word(*)(word, word, word, word, word, word, word))next)(a, b, c, d, e, f, g);                     \
         return call_make(&entry,                                                                                       \
                          (word[]){a, b, c, d, e, f, count > 6 ? g : 0, count > 7 ? h : 0, count > 8 ? i : 0,           \
                                   count > 9 ? j : 0, count > 10 ? k : 0, count > 11 ? l : 0, count > 12 ? m : 0});     \

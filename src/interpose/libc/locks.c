@@ -95,14 +95,37 @@ ALWAYS_INLINE int release(enum lock_kind kind, void *lock)
     return result;
 }
 
-int watched_mutex_lock(pthread_mutex_t *mutex, const void *caller)
+NEVER_INLINE int watched_mutex_lock(pthread_mutex_t *mutex, const void *caller)
 {
     return take(MUTEX, mutex, CLOCK_REALTIME, NULL, caller);
 }
 
-int watched_mutex_unlock(pthread_mutex_t *mutex)
+NEVER_INLINE int watched_mutex_unlock(pthread_mutex_t *mutex)
 {
     return release(MUTEX, mutex);
+}
+
+ALWAYS_INLINE int hold_if_taken(int result)
+{
+    if (likely(result == 0 || result == EOWNERDEAD))
+        preempt_hold(HOLD_LOCK);
+    return result;
+}
+
+ALWAYS_INLINE int lock_mutex(pthread_mutex_t *mutex, const void *caller)
+{
+    int result = likely(locks_are_simple()) ? REAL(pthread_mutex_trylock)(mutex) : EBUSY;
+    return likely(result != EBUSY) ? hold_if_taken(result) : watched_mutex_lock(mutex, caller);
+}
+
+ALWAYS_INLINE int unlock_mutex(pthread_mutex_t *mutex)
+{
+    if (unlikely(!locks_are_simple()))
+        return watched_mutex_unlock(mutex);
+    int result = REAL(pthread_mutex_unlock)(mutex);
+    if (likely(result == 0))
+        preempt_release(HOLD_LOCK);
+    return result;
 }
 
 static int in_c11_terms(int result)
@@ -125,11 +148,11 @@ static int in_c11_terms(int result)
 // NOLINTEND(bugprone-macro-parentheses)
 
 // clang-format off
-WRAP_LOCK(pthread_mutex_lock, pthread_mutex_t, MUTEX, )
+WRAP(int, pthread_mutex_lock, (pthread_mutex_t *mutex), (mutex), lock_mutex(mutex, CALLER))
 WRAP_TIMED_LOCK(pthread_mutex_timedlock, pthread_mutex_t, MUTEX, )
 WRAP_CLOCK_LOCK(pthread_mutex_clocklock, pthread_mutex_t, MUTEX)
 WRAP_TRY_LOCK(pthread_mutex_trylock, pthread_mutex_t, MUTEX, )
-WRAP_UNLOCK(pthread_mutex_unlock, pthread_mutex_t, MUTEX, )
+WRAP(int, pthread_mutex_unlock, (pthread_mutex_t *mutex), (mutex), unlock_mutex(mutex))
 
 WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_t, READING, )
 WRAP_TIMED_LOCK(pthread_rwlock_timedrdlock, pthread_rwlock_t, READING, )

@@ -7,6 +7,15 @@
 #include "sched/core/binding.h"
 #include "sched/core/claim.h"
 
+// Whether a lock needs only its hold, and none of the calls below. MPI takes a dozen for each message.
+ALWAYS_INLINE bool locks_are_simple(void)
+{
+    const struct member *member = this_member();
+    return !member ||
+           !((uintptr_t)member->context->lock_owner | (uintptr_t)member->worker->borrower |
+             (uintptr_t)load_relaxed(&member->aside.user) | member_is_shared(member) | member->team->is_micro);
+}
+
 // Before an attempt at a lock, from code at `caller`; it may return on another thread. claim_release_running comes
 // after the attempt has been counted, or has failed.
 void lock_prepare_as(enum touch touch, const void *caller);
