@@ -78,7 +78,7 @@ GUARDS = [
     Guard("link order", CODE, r"objects_bypass_wrappers\(\)", "false", "linked_late.plain"),
     Guard("strict", "sched/core/pinned.c", "options.tied == TIED_STRICT", "false", "bound.strict"),
     Guard("libc's locks", POSIX, HOLD, NOTHING, "bound.every_lock"),
-    Guard("Fortran I/O", POSIX, HOLD, NOTHING, "fortran.statement", hangs=True),
+    Guard("Fortran I/O", "interpose/libc/locks.c", HOLD, NOTHING, "fortran.statement", hangs=True),
     Guard("static variables", "interpose/libc/guards.c", HOLD, NOTHING, "cxx.static"),
     Guard("library frames", WALK, r"object_is_systems\(code.kind\)", "false", "bound.callbacks"),
     Guard("unknown frames", WALK, "return REFUSAL_UNKNOWN_FRAME", "break", "bound.unknown_frame"),
