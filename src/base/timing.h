@@ -86,8 +86,6 @@ enum {
 // The same just after another test. A round begins with a burst of those, about as long as it takes to wake for it.
 #define WARM_TEST_COST (MICROSECOND / 4)
 #define TEST_BURST (4 * MICROSECOND)
-// While a copy keeps every test busy, there may be no quick one to compare with.
-#define BUSY_TEST_COST (8 * MICROSECOND)
 // A test can be quick by chance, as when another thread has MPI's lock, so the shortest time doubles this often.
 #define QUICKEST_TEST_LIFE (40 * MILLISECOND)
 // Then a burst looks for a quick test for so long: enough to empty MPI's queue of pieces, at under a percent of a core.

@@ -37,21 +37,36 @@ static int test_one(const struct entry *entry, const word *given, int index, MPI
     return completed;
 }
 
-bool test_each_for_all(const struct entry *entry, const word *given, bool is_first, int *error)
+// Returns whether it is complete.
+static bool test_for_all(const struct entry *entry, const word *given, int index, bool is_first, int *error)
 {
+    MPI_Status status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
     MPI_Status *statuses = statuses_at(entry, given[STATUSES]);
+    int completed = test_one(entry, given, index, &status, error);
+    if (statuses && (completed == 1 || (completed && is_first)))
+        statuses[index] = status;
+    return completed;
+}
+
+// All but the first test take a time that does not grow with the requests, or they would seem to be at work.
+bool test_each_for_all(const struct entry *entry, const word *given, struct scan *scan, int *error)
+{
     int count = integer_of(entry, given[COUNT]);
-    bool are_complete = true;
-    for (int i = 0; is_first && statuses && i < count; i++)
-        statuses[i].MPI_ERROR = MPI_ERR_PENDING;
-    for (int i = 0; i < count && !*error; i++) {
-        MPI_Status status = {.MPI_SOURCE = MPI_ANY_SOURCE, .MPI_TAG = MPI_ANY_TAG};
-        int completed = test_one(entry, given, i, &status, error);
-        if (statuses && (completed == 1 || (completed && is_first)))
-            statuses[i] = status;
-        are_complete &= completed != 0;
+    if (!scan->has_begun) {
+        MPI_Status *statuses = statuses_at(entry, given[STATUSES]);
+        for (int i = 0; statuses && i < count; i++)
+            statuses[i].MPI_ERROR = MPI_ERR_PENDING;
+        for (int i = 0; i < count && !*error; i++)
+            test_for_all(entry, given, i, true, error);
+        scan->has_begun = true;
     }
-    return are_complete || *error;
+    while (!*error && scan->open < count && test_for_all(entry, given, scan->open, false, error))
+        scan->open++;
+    if (*error || scan->open >= count)
+        return true;
+    scan->other = scan->other > scan->open ? scan->other - 1 : count - 1;
+    test_for_all(entry, given, scan->other, false, error);
+    return *error;
 }
 
 bool test_each_for_any(const struct entry *entry, const word *given, int *error)

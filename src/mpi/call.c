@@ -33,6 +33,7 @@ struct call {
     int error;
     int open; // requests, which are completed from the last to the first
     struct request requests[2];
+    struct scan scan;
     MPI_Status unwanted;
     pthread_t thread;
     atomic_bool has_returned;
@@ -163,7 +164,7 @@ static bool call_test(struct call *call, int *error)
     const struct routine *routine = call->entry->routine;
 #ifdef OPEN_MPI
     if (routine->method == BY_TESTS_OF_ALL)
-        return test_each_for_all(call->entry, call->given, call->stage == NOT_BEGUN, error);
+        return test_each_for_all(call->entry, call->given, &call->scan, error);
     if (routine->method == BY_TESTS_OF_ANY)
         return test_each_for_any(call->entry, call->given, error);
 #endif
@@ -253,6 +254,7 @@ word call_make(struct entry *entry, const word given[MOST_WORDS])
     call.given = given;
     call.stage = NOT_BEGUN;
     call.open = 0;
+    call.scan = (struct scan){0};
     ulmt_suspend_until(is_over, &call);
     // If the task could not be suspended after all, it finishes what it has begun.
     if (call.stage <= DECLINED && changes_form(entry->routine))

@@ -1,6 +1,7 @@
 // A call that ends early, by a timeout, a close or the peer's death, ends as it would have on its own thread.
 #include "stage.h"
 
+#include <setjmp.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/wait.h>
@@ -148,6 +149,22 @@ static void part_is_written(void)
     expect_broken_pipes(1);
 }
 
+static jmp_buf before_write;
+
+static void jump_away(int number)
+{
+    longjmp(before_write, number);
+}
+
+static void jumps_at_broken_pipe(void)
+{
+    CHECK_EQ(sigaction(SIGPIPE, &(struct sigaction){.sa_handler = jump_away, .sa_flags = SA_NODEFER}, NULL), 0);
+    if (!setjmp(before_write))
+        CHECK_EQ(write(near, bytes, LARGE), -LARGE);
+    signal(SIGPIPE, count_broken_pipe);
+    CHECK_EQ(close(near), 0);
+}
+
 static void with_child(void)
 {
     tcp_stream();
@@ -267,6 +284,7 @@ int main(int argc, char **argv)
         STAGING(local_stream, nothing_is_sent, close_far),
         STAGING(local_stream, part_is_sent, stop_reading),
         STAGING(pipe_to_far, part_is_written, close_far),
+        STAGING(pipe_to_far, jumps_at_broken_pipe, close_far),
         STAGING(with_child, part_then_end, kill_child),
         STAGING(tcp_stream, end_of_file, shut_and_close),
         STAGING(local_stream, end_of_file, shut_and_close_stream),

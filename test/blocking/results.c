@@ -149,7 +149,7 @@ static void hello_then_urgent(void)
 {
     say_hello();
     await_blocking();
-    CHECK(send(far, "!", 1, MSG_OOB) == 1 && write(far, "more", 4) == 4);
+    CHECK_EQ(send(far, "!", 1, MSG_OOB), 1);
 }
 
 static char pattern_at(size_t offset)

@@ -237,9 +237,10 @@ static void not_to_poller(void)
     elder_and_newcomer(poll_for_release, release_elder);
 }
 
+// Not by read, which would free the thread.
 static void block_until_release(void)
 {
-    CHECK_EQ(read(pairs->pipe[0], &(char){0}, 1), 1);
+    CHECK_EQ(syscall(SYS_read, pairs->pipe[0], &(char){0}, 1), 1);
 }
 
 static void not_to_blocked_task(void)

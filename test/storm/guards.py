@@ -54,7 +54,14 @@ GUARDS = [
         "blocking.part_then_error.t1",
     ),
     Guard("local sender", TRANSFER, r"is_local && ", "is_local && 0 && ", "blocking.stop_reading.t1", hangs=True),
-    Guard("copy on close", CLOSING, r"before_close\(to\)", NOTHING, "blocking.replace_then_hello.t1", hangs=True),
+    Guard(
+        "copy on close",
+        CLOSING,
+        r"descriptors_before_close\(first, last\)",
+        NOTHING,
+        "blocking.replace_then_hello.t1",
+        hangs=True,
+    ),
     Guard("restarts", IDLE, "deadline != NEVER", "false", "blocking.with_restart.t2"),
     Guard("active policy", IDLE, r"ready_has_sleepers\(member\)", "false", "blocking.active_policy.t2", hangs=True),
     Guard(
@@ -62,9 +69,9 @@ GUARDS = [
     ),
     Guard(
         "broken pipe",
-        "sched/blocking/proxy.c",
-        r"errand->mask & signal_bit\(SIGPIPE\)",
-        "0",
+        "sched/blocking/broken_pipe.c",
+        "sigpipe = true",
+        "sigpipe = false",
         "blocking.blocked_broken_pipe.t2",
     ),
     Guard("thread number", "interpose/omp/identity.c", r"note_number_query\(caller\)", NOTHING, "bound.thread_number"),

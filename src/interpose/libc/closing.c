@@ -11,48 +11,55 @@
 int close_range(unsigned first, unsigned last, int flags);
 void closefrom(int first);
 
-static void before_close(int file)
+// A stream in memory has none.
+static unsigned number_of(FILE *stream)
 {
-    descriptors_before_close((unsigned)file, (unsigned)file);
+    int errno_before = libc_errno(), file = fileno_unlocked(stream);
+    libc_fail(errno_before);
+    return (unsigned)file;
 }
 
-static void before_closing_stream(FILE *stream)
-{
-    if (!descriptors_were_used())
-        return;
-    int errno_before = libc_errno(); // a stream in memory has no descriptor
-    before_close(fileno_unlocked(stream));
-    libc_fail(errno_before);
-}
+// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
+#define CLOSING_RANGE(first, last, call)                                                                               \
+    __extension__({                                                                                                    \
+        descriptors_before_close(first, last);                                                                         \
+        __typeof__(call) result_ = (call);                                                                             \
+        descriptors_after_close(first, last);                                                                          \
+        result_;                                                                                                       \
+    })
+#define CLOSING(type, name, parameters, arguments, which)                                                              \
+    WRAPPER type name parameters                                                                                       \
+    {                                                                                                                  \
+        unsigned number = (which);                                                                                     \
+        return CLOSING_RANGE(number, number, REAL(name) arguments);                                                    \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
 
 WRAPPER int close(int file)
 {
-    before_close(file);
-    int result = REAL(close)(file);
+    int result = CLOSING_RANGE(file, file, REAL(close)(file));
     if (IS_WATCHED()) // with it go the locks on the file
         taken_remove((struct taken){(uintptr_t)file, 0, INT64_MAX});
     return result;
 }
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own
-#define CLOSING(type, name, parameters, arguments, before)                                                             \
-    WRAPPER type name parameters                                                                                       \
-    {                                                                                                                  \
-        before;                                                                                                        \
-        return REAL(name) arguments;                                                                                   \
-    }
-// NOLINTEND(bugprone-macro-parentheses)
+// With a flag it closes nothing that other threads have.
+WRAPPER int close_range(unsigned first, unsigned last, int flags)
+{
+    return flags ? REAL(close_range)(first, last, flags)
+                 : CLOSING_RANGE(first, last, REAL(close_range)(first, last, 0));
+}
+
+WRAPPER void closefrom(int first)
+{
+    (void)CLOSING_RANGE(first < 0 ? 0 : first, UINT_MAX, (REAL(closefrom)(first), 0));
+}
 
 // clang-format off
-CLOSING(int, dup2, (int from, int to), (from, to), before_close(to))
-CLOSING(int, dup3, (int from, int to, int flags), (from, to, flags), before_close(to))
-CLOSING(int, close_range, (unsigned first, unsigned last, int flags), (first, last, flags),
-        flags ? (void)0 : descriptors_before_close(first, last))
-CLOSING(void, closefrom, (int first), (first), descriptors_before_close(first < 0 ? 0 : first, UINT_MAX))
-CLOSING(int, fclose, (FILE *stream), (stream), before_closing_stream(stream))
-CLOSING(int, pclose, (FILE *stream), (stream), before_closing_stream(stream))
-CLOSING(FILE *, freopen, (const char *path, const char *mode, FILE *stream), (path, mode, stream),
-        before_closing_stream(stream))
-CLOSING(FILE *, freopen64, (const char *path, const char *mode, FILE *stream), (path, mode, stream),
-        before_closing_stream(stream))
+CLOSING(int, dup2, (int from, int to), (from, to), to)
+CLOSING(int, dup3, (int from, int to, int flags), (from, to, flags), to)
+CLOSING(int, fclose, (FILE *stream), (stream), number_of(stream))
+CLOSING(int, pclose, (FILE *stream), (stream), number_of(stream))
+CLOSING(FILE *, freopen, (const char *path, const char *mode, FILE *stream), (path, mode, stream), number_of(stream))
+CLOSING(FILE *, freopen64, (const char *path, const char *mode, FILE *stream), (path, mode, stream), number_of(stream))
 // clang-format on

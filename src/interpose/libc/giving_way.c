@@ -1,5 +1,6 @@
 #include "interpose/libc/giving_way.h"
 
+#include "sched/blocking/broken_pipe.h"
 #include "sched/blocking/proxy.h"
 
 #include <errno.h>
@@ -102,6 +103,7 @@ long libc_call_by_proxy(uint64_t deadline, void (*function)(void), ...)
     int errno_before = libc_errno();
     if (!task_can_give_way() || proxy_call(make_any, &call, deadline) == WAIT_REFUSED)
         (void)QUIETLY((make_any(&call), 0));
+    broken_pipe_deliver();
     libc_fail(call.error ? call.error : errno_before);
     return call.result;
 }

@@ -4,6 +4,7 @@
 #include "interpose/libc/transfer.h"
 
 #include "interpose/libc/giving_way.h"
+#include "sched/blocking/broken_pipe.h"
 #include "sched/blocking/descriptors.h"
 #include "sched/blocking/proxy.h"
 
@@ -97,6 +98,17 @@ static long call_once(const struct transfer *transfer, int file, struct msghdr *
     return or_minus_errno(REAL(sendmsg)(file, message, transfer->done ? flags | MSG_NOSIGNAL : flags));
 }
 
+static long call_entered(struct transfer *transfer, struct msghdr *message, bool may_block)
+{
+    struct member *sender = transfer->direction == OUTWARD ? this_member() : NULL; // a proxy has none
+    uint64_t mask = sender ? broken_pipe_hold() : 0;
+    long result = call_once(transfer, descriptor_begin_call(&transfer->use, may_block), message, may_block);
+    descriptor_end_call(&transfer->use);
+    if (sender)
+        broken_pipe_collect(mask, sender->context);
+    return result;
+}
+
 static int number_of(const struct transfer *transfer)
 {
     return transfer->use.descriptor ? descriptor_number(&transfer->use) : transfer->file;
@@ -109,9 +121,9 @@ static bool advance(struct transfer *transfer, bool may_block)
         struct iovec parts[PARTS_AT_ONCE];
         struct msghdr rest = transfer->done ? rest_of(transfer, parts) : (struct msghdr){0};
         struct msghdr *message = transfer->done ? &rest : transfer->message;
-        int file = transfer->use.descriptor ? descriptor_begin_call(&transfer->use, may_block) : transfer->file;
-        long result = transfer->result = call_once(transfer, file, message, may_block);
-        descriptor_end_call(&transfer->use);
+        long result = transfer->use.descriptor ? call_entered(transfer, message, may_block)
+                                               : call_once(transfer, transfer->file, message, may_block);
+        transfer->result = result;
         transfer->lacks_attempts = result == -EOPNOTSUPP && !transfer->is_socket && !may_block;
         if (result <= 0)
             return result != -EAGAIN && !transfer->lacks_attempts;
@@ -167,6 +179,8 @@ static void wait_and_advance(struct transfer *transfer)
     uint64_t deadline = deadline_of(transfer);
     for (;;) {
         size_t before = transfer->done;
+        if (before && transfer->direction == INWARD) // it ends at the urgent mark
+            transfer->use.events |= POLLPRI;
         enum wait_end end = descriptors_wait(&transfer->use, 1, with_signals(transfer, deadline));
         if (advance(transfer, false))
             return;
@@ -220,6 +234,7 @@ static void finish(struct transfer *transfer, void (*way)(struct transfer *))
     if (blocks && task_can_give_way() && enter(transfer)) {
         way(transfer);
         descriptor_leave(&transfer->use);
+        broken_pipe_deliver();
     } else if (blocks || way != go_on || transfer->lacks_attempts) { // else the attempt was the call
         finish_here(transfer);
     }

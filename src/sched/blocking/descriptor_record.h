@@ -30,9 +30,9 @@ extern HIDDEN struct descriptor *all_descriptors;
 // Under the lock. Arms it again for those who wait.
 void poller_rearm(struct descriptor *descriptor);
 void poller_pass_turn(struct descriptor_use *use);
-// These two are safe in a handler. The first has all who wait for the descriptor woken.
+// These three are safe in a handler. The first has all who wait for the descriptor woken.
 void poller_ring_for(struct descriptor *descriptor);
-void poller_before_close(unsigned first, unsigned last);
+void poller_forget_numbers(unsigned first, unsigned last);
 bool poller_has_number_in(unsigned first, unsigned last);
 void poller_after_fork(void);
 
@@ -42,6 +42,11 @@ enum { LEAST_OWN_NUMBER = 60 };
 static inline int copy_descriptor(int number, int least)
 {
     return (int)system_call(SYS_fcntl, number, F_DUPFD_CLOEXEC, least, 0);
+}
+
+static inline bool number_is_in(int number, unsigned first, unsigned last)
+{
+    return number >= 0 && (unsigned)number >= first && (unsigned)number <= last;
 }
 
 static inline void close_own(int number)

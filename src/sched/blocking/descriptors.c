@@ -147,9 +147,18 @@ static void give_up(struct descriptor *descriptor)
     poller_ring_for(descriptor);
 }
 
-static void move_to_copy(struct descriptor *descriptor, int least)
+static int copy_outside(int number, unsigned first, unsigned last)
 {
-    int number = descriptor->home, copy = copy_descriptor(number, least);
+    int copy = copy_descriptor(number, LEAST_OWN_NUMBER);
+    if (!number_is_in(copy, first, last))
+        return copy;
+    close_own(copy);
+    return last < INT32_MAX ? copy_descriptor(number, (int)last + 1) : GONE;
+}
+
+static void move_to_copy(struct descriptor *descriptor, unsigned first, unsigned last)
+{
+    int number = descriptor->home, copy = copy_outside(number, first, last);
     if (is_in_table(copy)) {
         place(number, NULL);
         place(copy, descriptor);
@@ -168,38 +177,52 @@ static bool is_own_process(void)
     return process == system_call(SYS_getpid, 0, 0, 0, 0);
 }
 
-static void before_close(int number, int least_for_copy)
+static void keep_open(int number, unsigned first, unsigned last)
 {
-    struct descriptor *descriptor = find(number);
-    if (likely(!descriptor || !descriptor->users) || !is_own_process())
-        return;
     // A handler closes it to end the call that it has interrupted, whose restart then fails.
-    if (preempt_caller_is_in_handler()) {
+    bool is_in_handler = preempt_caller_is_in_handler();
+    if (!is_in_handler)
+        spinlock_take(&descriptors_lock);
+    struct descriptor *descriptor = find(number);
+    if (descriptor && is_in_handler)
         give_up(descriptor);
-        return;
-    }
-    spinlock_take(&descriptors_lock);
-    descriptor = find(number);
-    if (descriptor && descriptor->users && descriptor->number != GONE)
-        move_to_copy(descriptor, least_for_copy);
-    spinlock_drop(&descriptors_lock);
+    else if (descriptor && descriptor->users && descriptor->number != GONE)
+        move_to_copy(descriptor, first, last);
+    if (!is_in_handler)
+        spinlock_drop(&descriptors_lock);
 }
 
-bool descriptors_were_used(void)
+// A call that has begun to wait in between has lost its file, and counts as one that came after the close.
+static void wake_latecomers(int number, unsigned first, unsigned last)
 {
-    return load_relaxed(&process);
+    (void)first, (void)last;
+    struct descriptor *descriptor = find(number);
+    if (descriptor)
+        poller_ring_for(descriptor);
+}
+
+static void visit_used(unsigned first, unsigned last, void (*visit)(int number, unsigned first, unsigned last))
+{
+    if (likely(!atomic_load(&process)))
+        return;
+    for (unsigned number = first; number <= last && is_in_table((int)number);) {
+        const struct descriptor *descriptor = find((int)number);
+        if (unlikely(descriptor && descriptor->users) && is_own_process())
+            visit((int)number, first, last);
+        number += pages[number / PER_PAGE] ? 1 : PER_PAGE - number % PER_PAGE;
+    }
+    if (unlikely(poller_has_number_in(first, last)) && is_own_process())
+        poller_forget_numbers(first, last);
 }
 
 void descriptors_before_close(unsigned first, unsigned last)
 {
-    if (likely(!descriptors_were_used()))
-        return;
-    unsigned end = last < PAGES * PER_PAGE ? last + 1 : PAGES * PER_PAGE;
-    int least_for_copy = first == last || end < LEAST_OWN_NUMBER ? LEAST_OWN_NUMBER : (int)end;
-    for (unsigned number = first; number < end; number += pages[number / PER_PAGE] ? 1 : PER_PAGE - number % PER_PAGE)
-        before_close((int)number, least_for_copy);
-    if (unlikely(poller_has_number_in(first, last)) && is_own_process())
-        poller_before_close(first, last);
+    visit_used(first, last, keep_open);
+}
+
+void descriptors_after_close(unsigned first, unsigned last)
+{
+    visit_used(first, last, wake_latecomers);
 }
 
 // The waiters' tasks never go on here.

@@ -37,7 +37,7 @@ enum wait_end descriptors_wait(struct descriptor_use *uses, size_t count, uint64
 // Waiting again or leaving does this too.
 void descriptor_pass_turn(struct descriptor_use *use);
 
-// For any thread and any handler, before the program closes or replaces these descriptors.
+// For any thread and any handler, around a call that closes or replaces these descriptors.
 void descriptors_before_close(unsigned first, unsigned last);
-bool descriptors_were_used(void);
+void descriptors_after_close(unsigned first, unsigned last);
 void descriptors_after_fork(void);

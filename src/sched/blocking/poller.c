@@ -143,12 +143,14 @@ static bool poll_once(struct woken *woken)
     int polled = set;
     long count = system_call(SYS_epoll_wait, polled, (long)events, AT_ONCE, SPARE_IDLE_LIFE / MILLISECOND);
     if (count < 0 && count != -EINTR) { // closed by a system call that we do not see
-        atomic_compare_exchange_strong(&set, &polled, GONE);
+        if (polled != GONE && atomic_compare_exchange_strong(&set, &polled, GONE))
+            bell = GONE;
         has_lost_set = true;
     }
     spinlock_take(&descriptors_lock);
-    if (atomic_exchange(&has_lost_set, false))
-        release_troubled(true, woken);
+    bool is_lost = atomic_exchange(&has_lost_set, false);
+    if (is_lost || count <= 0) // the bell may have been closed
+        release_troubled(is_lost, woken);
     for (long i = 0; i < count; i++) {
         if (events[i].data.ptr)
             serve_event(events[i].data.ptr, events[i].events, woken);
@@ -221,23 +223,18 @@ enum wait_end descriptors_wait(struct descriptor_use *uses, size_t count, uint64
     return end;
 }
 
-static bool is_in(int number, unsigned first, unsigned last)
-{
-    return number != GONE && (unsigned)number >= first && (unsigned)number <= last;
-}
-
 bool poller_has_number_in(unsigned first, unsigned last)
 {
-    return is_in(set, first, last) || is_in(bell, first, last);
+    return number_is_in(set, first, last) || number_is_in(bell, first, last);
 }
 
 // As when the program closes all descriptors. The next wait makes new ones.
-void poller_before_close(unsigned first, unsigned last)
+void poller_forget_numbers(unsigned first, unsigned last)
 {
     int old_set = set, old_bell = bell;
-    if (is_in(old_set, first, last))
+    if (number_is_in(old_set, first, last))
         set = GONE;
-    if (is_in(old_bell, first, last))
+    if (number_is_in(old_bell, first, last))
         bell = GONE;
     has_lost_set = true;
     arm_in(old_set, old_bell, EPOLLIN, NULL);

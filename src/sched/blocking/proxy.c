@@ -5,6 +5,7 @@
 #include "base/timing.h"
 #include "preempt/cut.h"
 #include "preempt/signals.h"
+#include "sched/blocking/broken_pipe.h"
 #include "sched/core/worker.h"
 #include "sched/spare/spare.h"
 
@@ -121,7 +122,6 @@ struct errand {
     void *argument;
     struct proxy *proxy;
     uint64_t mask; // the task's
-    bool has_broken_pipe;
     _Atomic pid_t thread;
     atomic_bool is_settled; // by the end of the call, or by the task's decision to cut it short
 };
@@ -129,15 +129,12 @@ struct errand {
 static void run_errand(void *record)
 {
     struct errand *errand = record;
-    // A call sends the first three to its own thread.
-    uint64_t as_for_task = signal_bit(SIGPIPE) | signal_bit(SIGTTIN) | signal_bit(SIGTTOU) | signal_bit(options.signal);
+    // A terminal tests whether the first two are blocked.
+    uint64_t as_for_task = signal_bit(SIGTTIN) | signal_bit(SIGTTOU) | signal_bit(options.signal);
     uint64_t usual = signals_change_mask(SIG_UNBLOCK, as_for_task & ~errand->mask);
     atomic_store(&errand->thread, cut_allow());
     errand->make(errand->argument);
-    signals_change_mask(SIG_SETMASK, usual);
-    if (errand->mask & signal_bit(SIGPIPE)) // it would stay pending here, for the next task
-        errand->has_broken_pipe = system_call(SYS_rt_sigtimedwait, (long)&(uint64_t){signal_bit(SIGPIPE)}, 0,
-                                              (long)&(struct timespec){0}, sizeof(uint64_t)) == SIGPIPE;
+    broken_pipe_collect(usual, errand->blocked.context);
     // A signal may still be on its way, and must not end another task's call.
     errand->proxy->must_end = atomic_exchange(&errand->is_settled, true);
     blocked_wake(blocked_release(&errand->blocked));
@@ -157,8 +154,6 @@ enum wait_end proxy_call(void (*make)(void *), void *argument, uint64_t deadline
     // Again and again, since the call may not have begun.
     while (!atomic_load(&errand.blocked.is_released))
         blocked_wait(&errand.blocked, cuts && cut_call(atomic_load(&errand.thread)) ? clock_now() + CUT_PERIOD : 0);
-    if (errand.has_broken_pipe)
-        system_call(SYS_tkill, preempt_thread_id(this_worker()->target), SIGPIPE, 0, 0);
     return end;
 }
 

@@ -8,7 +8,7 @@
 #include "sched/blocking/blocked.h"
 
 // Has a proxy call `make`, and suspends the task until that returns. At the deadline or a signal, the system call in
-// which the proxy is blocked ends as if interrupted, and the result tells why.
+// which the proxy is blocked ends as if interrupted, and the result tells why. broken_pipe_deliver must follow a write.
 enum wait_end proxy_call(void (*make)(void *), void *argument, uint64_t deadline);
 
 // Work for one proxy, while it has clients.

@@ -15,21 +15,21 @@ static bool grow_older(struct timed_test *test, uint64_t now)
         test->aged_at = now;
     if (now - test->aged_at < QUICKEST_TEST_LIFE)
         return false;
-    test->quickest = earlier_of(2 * test->quickest, BUSY_TEST_COST);
+    test->quickest = 2 * test->quickest;
     test->aged_at = now;
     return true;
 }
 
 enum test_outcome timed_test_run(struct timed_test *test, bool is_burst, uint64_t *now)
 {
-    uint64_t start = *now, longest = 0, length = 0, burst = is_burst ? TEST_BURST : 0;
+    uint64_t start = *now, longest = 0, burst = is_burst ? TEST_BURST : 0;
     uint64_t search = grow_older(test, start) && is_burst ? QUICK_TEST_SEARCH : burst;
     for (bool is_first = true;; is_first = false) {
         if (test->test(test->argument))
             return TEST_PASSED;
         uint64_t before = *now;
         *now = clock_now();
-        length = *now - before;
+        uint64_t length = *now - before;
         test->quickest = earlier_of(test->quickest, length);
         if (length >= (is_first ? TEST_COST : WARM_TEST_COST))
             longest = later_of(longest, length);
@@ -37,5 +37,5 @@ enum test_outcome timed_test_run(struct timed_test *test, bool is_burst, uint64_
         if (*now - start >= (length < WARM_TEST_COST ? burst : search) && !(is_first && longest))
             break;
     }
-    return longest / WORK_FACTOR > test->quickest || length >= BUSY_TEST_COST ? TEST_WORKED : TEST_IDLED;
+    return longest / WORK_FACTOR > test->quickest ? TEST_WORKED : TEST_IDLED;
 }

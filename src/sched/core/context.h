@@ -78,6 +78,7 @@ struct context {
     bool has_loader_error;
     bool has_called_loader; // to load or unload, which runs code of the program's
     bool expects_jump;      // from a handler, out of its next blocking call, which must then be on its thread
+    bool is_owed_sigpipe;
 
     // Set when it is suspended.
     struct task *task; // the topmost
