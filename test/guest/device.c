@@ -32,6 +32,8 @@ int run_cases(const struct test_case *cases)
     const char *phase = getenv("PHASE");
     for (current_case = cases; current_case->name; current_case++) {
         int outcome = wait_for(spawn(run_current_case));
+        if (WIFSIGNALED(outcome))
+            dprintf(STDOUT_FILENO, "%s died of signal %d\n", current_case->name, WTERMSIG(outcome));
         dprintf(STDOUT_FILENO, "%s %s: %s\n", outcome ? "FAIL" : "PASS", phase ? phase : "", current_case->name);
     }
     return 0;
