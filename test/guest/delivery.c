@@ -37,7 +37,7 @@ static void ticks_come_from_the_best_clock(void)
 
 static void ticks_reach_their_thread_alone(void)
 {
-    struct peer peer;
+    static struct peer peer;
     register_and_attach();
     start_peer(&peer, compute_a_little);
     CHECK_FAILS(set_ticks(peer.tid, 1), 0);
@@ -49,7 +49,7 @@ static void ticks_reach_their_thread_alone(void)
 
 static void no_kick_is_lost(void)
 {
-    struct peer peer;
+    static struct peer peer;
     register_and_attach();
     start_peer(&peer, compute_a_little);
     long kicks = 0;
@@ -138,7 +138,7 @@ static void kick_main_thread(void)
 // Goes on until many interrupts have met a system call, and many others have brought a signal.
 static void sleeps_are_never_interrupted(void)
 {
-    struct peer kicker;
+    static struct peer kicker;
     register_and_attach();
     CHECK_FAILS(set_ticks(gettid(), 1), 0);
     start_peer(&kicker, kick_main_thread);

@@ -56,6 +56,7 @@ pid_t spawn(void (*run)(void));
 int wait_for(pid_t child);
 
 // A thread that attaches, then runs its body again and again until it is stopped.
+// Unless it is, the record must be static: the thread outlives the case's frame.
 struct peer {
     void (*body)(void);
     pthread_t thread;

@@ -60,7 +60,7 @@ static void processes_are_capped(void)
 
 static void threads_are_capped_until_one_exits(void)
 {
-    struct peer peers[MAX_THREADS];
+    static struct peer peers[MAX_THREADS];
     CHECK_FAILS(try_register(device), 0);
     for (int i = 0; i < MAX_THREADS; i++)
         start_peer(&peers[i], sleep_a_little);
@@ -109,7 +109,7 @@ static void pester_main_thread(void)
 
 static void tick_and_kick_until_killed(void)
 {
-    struct peer peer;
+    static struct peer peer;
     device = open_device();
     register_and_attach();
     start_peer(&peer, pester_main_thread);
@@ -131,7 +131,7 @@ static void sigkill_releases_in_mid_flight(void)
 
 static void detaching_is_safe_under_kicks(void)
 {
-    struct peer peer;
+    static struct peer peer;
     register_and_attach();
     start_peer(&peer, pester_main_thread);
     for (int round = 0; round < 30; round++) {
