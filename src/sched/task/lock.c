@@ -23,9 +23,17 @@ struct waiter {
     bool is_queued;
 };
 
+// An unlock wakes one of each kind, since a waiter that has been woken may be kept from running by one of another kind.
+enum waiter_kind {
+    ON_ITS_THREAD,
+    SET_ASIDE,
+    IN_NESTED_TEAM, // its opener may yet be set aside, and lose the thread to a bound waiter
+    WAITER_KINDS
+};
+
 static struct bucket {
     OWN_CACHE_LINE struct spinlock lock;
-    struct list waiters[2]; // by whether they may have been set aside
+    struct list waiters[WAITER_KINDS];
 } buckets[BUCKETS];
 
 static struct bucket *bucket_of(const atomic_uint *lock)
@@ -57,6 +65,13 @@ static bool is_woken(struct wait *wait)
     return atomic_load(&((struct waiter *)wait)->is_woken);
 }
 
+static enum waiter_kind kind_of(const struct context *context)
+{
+    if (context && this_member()->team->is_micro)
+        return IN_NESTED_TEAM;
+    return context && context->is_aside && load_relaxed(&this_member()->team->has_asked) ? SET_ASIDE : ON_ITS_THREAD;
+}
+
 // Queues the waiter unless the lock has been released meanwhile.
 static void enlist(struct wait *wait, struct context *context)
 {
@@ -69,8 +84,7 @@ static void enlist(struct wait *wait, struct context *context)
         // An unlock that sees the mark takes the bucket's lock, and so finds the waiter.
         waiter->is_queued = atomic_compare_exchange_strong(waiter->lock, &state, LOCK_CONTENDED) || state != LOCK_FREE;
         if (waiter->is_queued)
-            list_append(&bucket->waiters[context && context->is_aside && load_relaxed(&this_member()->team->has_asked)],
-                        &waiter->link);
+            list_append(&bucket->waiters[kind_of(context)], &waiter->link);
         else
             atomic_store(&waiter->is_woken, true);
     }
@@ -98,7 +112,9 @@ static void lock_wake_waiters(atomic_uint *lock)
 {
     struct bucket *bucket = bucket_of(lock);
     spinlock_take(&bucket->lock);
-    struct context *contexts[] = {dequeue_first(&bucket->waiters[0], lock), dequeue_first(&bucket->waiters[1], lock)};
+    struct context *contexts[WAITER_KINDS];
+    for (size_t kind = 0; kind < WAITER_KINDS; kind++)
+        contexts[kind] = dequeue_first(&bucket->waiters[kind], lock);
     spinlock_drop(&bucket->lock);
     for (size_t index = 0; index < COUNT_OF(contexts); index++)
         if (contexts[index])
