@@ -1,7 +1,7 @@
 // Waiters queue in a table by the lock's address, since the lock itself has four bytes.
 //
 // A lock is never handed over: those woken try again. An unlock wakes one waiter that keeps its thread, which will run
-// at once, and one that may have been set aside, which may be a while in finding a thread.
+// at once, and one of each other kind, which may be a while in finding a thread.
 #include "sched/task/lock.h"
 
 #include "base/clock.h"
