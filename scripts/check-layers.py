@@ -21,6 +21,7 @@ LAYERS = [
     "sched/spare",
     "sched/core",
     "sched/queue",
+    "tool",
     "preempt",
     "trace",
     "ctx",

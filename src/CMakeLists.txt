@@ -1,5 +1,5 @@
-file(GLOB library_sources CONFIGURE_DEPENDS base/*.c ctx/*.c ctx/*.S trace/*.c preempt/*.c sched/*.c sched/*/*.c
-     loader/*.c interpose/*/*.c interpose/*/*.S)
+file(GLOB library_sources CONFIGURE_DEPENDS base/*.c ctx/*.c ctx/*.S trace/*.c preempt/*.c tool/*.c sched/*.c
+     sched/*/*.c loader/*.c interpose/*/*.c interpose/*/*.S)
 
 add_library(ulmt SHARED ${library_sources})
 target_include_directories(ulmt PRIVATE . ${PROJECT_SOURCE_DIR}/kernel PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -91,6 +91,8 @@ int omp_get_num_teams(void);
 int omp_get_team_num(void);
 
 int omp_get_num_procs(void);
+int omp_get_num_devices(void);
+int omp_get_initial_device(void);
 int omp_get_thread_limit(void);
 int omp_get_cancellation(void);
 int omp_get_max_task_priority(void);

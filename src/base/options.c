@@ -49,8 +49,7 @@ static const struct {
 } named_signals[] = {{"URG", SIGURG},   {"USR1", SIGUSR1},     {"USR2", SIGUSR2}, {"WINCH", SIGWINCH}, {"PWR", SIGPWR},
                      {"PROF", SIGPROF}, {"VTALRM", SIGVTALRM}, {"IO", SIGIO},     {"ALRM", SIGALRM}};
 
-// Returns where the value begins without the white space around it, and sets its length.
-static const char *trim(const char *value, size_t *length)
+const char *option_trim(const char *value, size_t *length)
 {
     static const char spaces[] = " \t\n\v\f\r";
     value += strspn(value, spaces);
@@ -100,7 +99,7 @@ static bool parse_word(const char *text, const char *words, int *result)
 static const char *as_word(const char *value, char word[OPTION_TEXT_SIZE])
 {
     size_t length;
-    value = trim(value, &length);
+    value = option_trim(value, &length);
     return snprintf(word, OPTION_TEXT_SIZE, "%.*s", (int)length, value) < OPTION_TEXT_SIZE ? word : value;
 }
 
@@ -160,7 +159,7 @@ static bool parse_text(const struct option_entry *entry, const char *value, cons
     if (!value)
         return false;
     size_t length;
-    value = trim(value, &length);
+    value = option_trim(value, &length);
     char *copy = length ? strndup(value, length) : NULL; // the program may change its environment
     if (length && !copy)
         return false;
@@ -169,7 +168,7 @@ static bool parse_text(const struct option_entry *entry, const char *value, cons
     return true;
 }
 
-bool option_parse(const struct option_entry *entry, const char *value, struct options *into)
+bool option_parse(const struct option_entry *entry, const char *value, void *into)
 {
     void *field = (char *)into + entry->offset;
     char buffer[OPTION_TEXT_SIZE];
@@ -255,24 +254,23 @@ bool option_is_given(const void *field)
     return is_given[(const char *)field - (const char *)&options];
 }
 
-static void load(const struct option_entry *entry)
+bool option_load_into(const struct option_entry *entry, void *record)
 {
     // A set-user-ID program must not write files that its caller names.
     const char *value = secure_getenv(entry->variable);
     size_t length = 0;
     if (value)
-        trim(value, &length);
+        option_trim(value, &length);
     if (!length)
-        return;
-    if (option_parse(entry, value, &options)) {
-        is_given[entry->offset] = true;
-        return;
-    }
+        return false;
+    if (option_parse(entry, value, record))
+        return true;
     char accepted[OPTION_TEXT_SIZE], standard[OPTION_TEXT_SIZE];
     option_describe_accepted(entry, accepted);
     option_describe_default(entry, standard);
     say("%s=%.200s is not valid: expected %s; %s %s", entry->variable, value, accepted,
         entry->kind == OPTION_TEXT ? "leaving it" : "using", standard);
+    return false;
 }
 
 static void warn_if_unknown(const char *setting)
@@ -291,7 +289,7 @@ void options_load(void)
 {
     int saved_errno = errno;
     for (size_t i = 0; i < option_count; i++)
-        load(&option_table[i]);
+        is_given[option_table[i].offset] = option_load_into(&option_table[i], &options);
     for (char **setting = environ; setting && *setting; setting++)
         warn_if_unknown(*setting);
     errno = saved_errno;

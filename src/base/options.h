@@ -57,6 +57,10 @@ enum { OPTION_TEXT_SIZE = 128 };
 // Whether the value is a word for yes or for no.
 bool option_is_answer(const char *value);
 // Returns false, and changes nothing, if the value is not accepted. An empty one means the default. A text is copied.
-bool option_parse(const struct option_entry *entry, const char *value, struct options *into);
+bool option_parse(const struct option_entry *entry, const char *value, void *into);
+// The same from the environment. Returns whether a value was given and accepted; a bad one gets a line.
+bool option_load_into(const struct option_entry *entry, void *record);
+// Returns where the value begins without the white space around it, and sets its length.
+const char *option_trim(const char *value, size_t *length);
 void option_describe_accepted(const struct option_entry *entry, char text[OPTION_TEXT_SIZE]);
 void option_describe_default(const struct option_entry *entry, char text[OPTION_TEXT_SIZE]);

@@ -128,6 +128,11 @@ struct gomp_storage discover_storage(any_function get_thread_num)
     return search.storage;
 }
 
+bool discover_is_runtimes(const char *name, const void *address)
+{
+    return find(&(struct search){.name = name, .address = address}).entries;
+}
+
 void *discover_in_first_libgomp(const char *name)
 {
     return dynamic_function(find(&(struct search){.only_libgomp = true}), name);

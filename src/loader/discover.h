@@ -17,6 +17,8 @@ enum runtime_kind {
 enum runtime_kind discover_runtime(any_function functions[EXPORT_COUNT], const char *needed);
 // Of the runtime that has this function.
 struct gomp_storage discover_storage(any_function get_thread_num);
+// Whether that definition of a function is some OpenMP runtime's.
+bool discover_is_runtimes(const char *name, const void *address);
 // Null if there is no libgomp, or if the one that was loaded first lacks it. Decides nothing.
 void *discover_in_first_libgomp(const char *name);
 // A function that the chosen runtime lacks, from any other. Ends the program if there is none.

@@ -35,7 +35,8 @@ static bool is_decided(void)
 }
 
 // Returns whether the caller is the one to change the state from `expected`; if not, the change has been made. The
-// caller must not call the loader until end_decision, since those who wait may be constructors that hold its lock.
+// caller must not call the loader until end_decision, since those who wait may be constructors that hold its lock. Only
+// the start of a tool takes that risk: no thread may run a region before it, and none knows sooner whether it accepts.
 static bool begin_decision(enum state expected)
 {
     unsigned seen = expected;
@@ -50,6 +51,8 @@ static void end_decision(enum state decision, const any_function functions[EXPOR
 {
     unsigned nobody = LOCKS_UNCLAIMED;
     atomic_compare_exchange_strong(&lock_owner, &nobody, decision == ACTIVE ? LOCKS_OURS : LOCKS_PASSED);
+    if (has_tool)
+        atomic_store(&lock_owner, LOCKS_OURS_WITH_TOOL);
     for (int id = 0; id < EXPORT_COUNT; id++)
         store_release(&passed[id], functions[id]);
     store_release(&state, decision);
@@ -73,8 +76,20 @@ static void report_standing_down(enum runtime_kind kind, const struct unknown_im
         say("standing down: %s", reason);
 }
 
+// The reference also makes the linker export an executable's definition, under -lulmt.
+EXPORTED ompt_start_function ompt_start_tool __attribute__((weak));
+
+// LLVM's runtime has one too, for its own use.
+static ompt_start_function *linked_tool(void)
+{
+    return ompt_start_tool && !discover_is_runtimes("ompt_start_tool", (const void *)ompt_start_tool) ? ompt_start_tool
+                                                                                                      : NULL;
+}
+
 static COLD void decide(void)
 {
+    if (tool_is_running()) // it is being started, below, and its own calls go to libgomp
+        return;
     int saved_errno = errno;
     fork_gate_wait_and_enter();
     objects_refresh();
@@ -83,6 +98,7 @@ static COLD void decide(void)
     enum runtime_kind kind = discover_runtime(functions, import ? import->name : NULL);
     struct gomp_storage storage = discover_storage(functions[EXPORT_omp_get_thread_num]);
     uintptr_t *own_storage = gomp_state_locate(&storage);
+    ompt_start_function *linked = linked_tool();
     if (begin_decision(UNDECIDED)) {
         memcpy(libgomp.functions, functions, sizeof libgomp.functions);
         if (kind == RUNTIME_LIBGOMP && !import && !gomp_state_start(&storage, own_storage))
@@ -90,7 +106,9 @@ static COLD void decide(void)
         bool is_usable = kind == RUNTIME_LIBGOMP && !import;
         if (kind != RUNTIME_OTHER) {
             options_load();
-            trace_start();
+            if (is_usable)
+                sched_start_tool(linked);
+            trace_start(has_tool);
         }
         if (is_usable) {
             libgomp.cancellation = LIBGOMP(omp_get_cancellation)();
@@ -142,7 +160,7 @@ struct member *runtime_first_member(void)
 {
     if (!is_decided())
         decide();
-    if (load_acquire(&state) != ACTIVE)
+    if (load_acquire(&state) != ACTIVE || tool_is_running())
         return NULL;
     struct member *member = member_initial(NULL);
     member->team->region = (struct region){0}; // its record may have served a region before

@@ -31,7 +31,7 @@ ALWAYS_INLINE struct member *current_member(void)
 // Before a region. Looks at newly loaded objects, and returns false if the region must be left to libgomp.
 bool runtime_takes_region(void);
 
-enum lock_owner { LOCKS_UNCLAIMED, LOCKS_OURS, LOCKS_PASSED };
+enum lock_owner { LOCKS_UNCLAIMED, LOCKS_OURS, LOCKS_PASSED, LOCKS_OURS_WITH_TOOL };
 extern HIDDEN atomic_uint lock_owner;
 enum lock_owner runtime_claim_locks(void);
 
@@ -39,5 +39,5 @@ enum lock_owner runtime_claim_locks(void);
 ALWAYS_INLINE bool runtime_owns_locks(void)
 {
     unsigned owner = load_acquire(&lock_owner);
-    return likely(owner == LOCKS_OURS) || (owner == LOCKS_UNCLAIMED && runtime_claim_locks() == LOCKS_OURS);
+    return likely(owner == LOCKS_OURS) || (owner == LOCKS_UNCLAIMED ? runtime_claim_locks() : owner) != LOCKS_PASSED;
 }

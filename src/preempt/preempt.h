@@ -94,6 +94,13 @@ bool preempt_caller_is_system(void);
 bool preempt_caller_can_move(void);
 // Whether a signal handler of the program has called the library. It may have interrupted anything, the library too.
 bool preempt_caller_is_in_handler(void);
+// The call by which the program has entered the library: the top of our outermost frame, and where it returns to. That
+// is null if the program's frame is gone, after a tail call, or if the thread has come from libgomp.
+struct program_call {
+    uintptr_t frame;
+    const void *return_address;
+};
+struct program_call preempt_program_call(void);
 // The name of a loaded runtime that checks or scans each thread's stack, or null.
 const char *preempt_stack_checker(void);
 // Whose code made a call: OBJECT_PROGRAM if unknown or candid, OBJECT_PURE if trusted. Cached, a few ns.

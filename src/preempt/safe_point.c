@@ -183,6 +183,16 @@ NEVER_INLINE bool preempt_caller_is_system(void)
     return object_is_systems(code.kind);
 }
 
+NEVER_INLINE struct program_call preempt_program_call(void)
+{
+    struct frame frame = calling_frame(__builtin_frame_address(0));
+    struct code code;
+    while ((code = code_of(&frame)).kind == OBJECT_OWN)
+        if (calls_a_body(&frame) || returns_to(&frame, region_call_return) || !step_to_caller(&frame, code))
+            return (struct program_call){frame.rsp, NULL};
+    return (struct program_call){frame.rsp, code.kind == OBJECT_OPENMP ? NULL : (const void *)frame.address};
+}
+
 // libc's way back from a handler: mov $SYS_rt_sigreturn, %rax; syscall
 static bool returns_from_signal(const struct frame *frame, struct code code)
 {

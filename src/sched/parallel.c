@@ -53,6 +53,8 @@ static struct member *enter(struct team *team, unsigned number)
     if (unlikely(places_exist()))
         places_enter_member(member);
     fiber_exceptions(); // finds the thread's, without which a handler places no return hook
+    if (unlikely(has_tool))
+        tool_implicit_began(&member->implicit_tool, &team->tool, number, region->work.body);
     if (region->work.prologue)
         region->work.prologue(member, region->work.argument);
     return member;
@@ -61,6 +63,8 @@ static struct member *enter(struct team *team, unsigned number)
 static void run_body(struct member *member)
 {
     const struct region_work *work = &member->team->region.work;
+    if (unlikely(has_tool))
+        tool_calls_body();
     task_call(work->data, work->body);
     if (unlikely(member->implicit.group))
         taskgroup_end(member); // that of the region's task reductions
@@ -87,7 +91,7 @@ static void summon(struct team *team)
 }
 
 // Returns as the first member.
-static struct member *begin(const struct region_work *work, unsigned requested, unsigned flags)
+static struct member *begin(const struct region_work *work, unsigned requested, unsigned flags, bool runs_body)
 {
     struct member *opener = this_member();
     struct settings room;
@@ -107,6 +111,8 @@ static struct member *begin(const struct region_work *work, unsigned requested, 
     if (unlikely(sched_facts.has_bind_policy))
         places_assign(team, size, flags);
     update_work(&team->region.work, work);
+    if (unlikely(has_tool))
+        tool_region_began(&team->tool, requested > wanted ? requested : wanted, size, runs_body);
     if (is_micro)
         nested_launch(team, run_member);
     else
@@ -137,7 +143,7 @@ static void run_first_member(void *member)
 
 void region_run(const struct region_work *work, unsigned threads, unsigned flags)
 {
-    struct member *member = begin(work, threads, flags);
+    struct member *member = begin(work, threads, flags, true);
     if (member->team->is_micro)
         run_first_member(member);
     else
@@ -146,7 +152,7 @@ void region_run(const struct region_work *work, unsigned threads, unsigned flags
 
 void region_start(const struct region_work *work, unsigned threads)
 {
-    begin(work, threads, 0);
+    begin(work, threads, 0, false);
 }
 
 struct member *region_enter_initial(void (*body)(void *))
@@ -156,6 +162,8 @@ struct member *region_enter_initial(void (*body)(void *))
     struct member *member = member_enter(team, 0, 1, NULL, body);
     team->is_initial = true;
     kept_enter_target();
+    if (unlikely(has_tool))
+        tool_target_began(&member->implicit_tool, &team->tool, body);
     return member;
 }
 

@@ -22,6 +22,7 @@
 #include "sched/task/depend.h"
 #include "sched/task/lock.h"
 #include "sched/task/section.h"
+#include "sched/team/kept.h"
 #include "sched/team/settings.h"
 #include "sched/team/team_pool.h"
 
@@ -46,6 +47,7 @@ static void release_worker(struct worker *worker, bool is_last)
 
 const struct sched_hooks sched_hooks = {
     .prefetch_dependences = dependences_prefetch,
+    .show_successors = dependences_show_successors,
     .release_dependences = dependences_release,
     .free_dependences = dependences_free,
     .sections_want_interrupt = sections_want_interrupt,
@@ -103,6 +105,7 @@ static void after_fork(void)
     monitor_after_fork();
     preempt_after_fork();
     trace_after_fork();
+    tool_after_fork();
 }
 
 void sched_catch_up_with_fork(void)
@@ -118,6 +121,20 @@ __attribute__((constructor)) static void watch_forks(void)
     if (!atomic_exchange(&watches_forks, true))
         pthread_atfork(before_fork, after_fork_in_parent, after_fork);
     fork_gate_watch_forks(); // the last handler to be added is the first to prepare
+}
+
+static void *exchange_member(void *member)
+{
+    struct member *previous = this_member();
+    THREAD_LOCAL_WRITE(running_member, member);
+    return previous;
+}
+
+void sched_start_tool(ompt_start_function *linked)
+{
+    tool_start(linked, &(struct tool_hooks){.exchange_member = exchange_member, .close_teams = kept_close});
+    if (has_tool) // it takes a thread to be in one implicit task, until that opens a region or ends
+        store_relaxed(&sched_facts.needs_kernel_threads, true);
 }
 
 void sched_start(void (*refresh_objects)(void))

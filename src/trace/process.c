@@ -53,9 +53,9 @@ static bool wants_summary(void)
     return option_is_yes(options.stats);
 }
 
-void trace_start(void)
+void trace_start(bool is_for_tool)
 {
-    if (tracing || !(options.stats || options.trace || options.graph))
+    if (tracing || !(is_for_tool || options.stats || options.trace || options.graph))
         return;
     int saved_errno = errno;
     destination_prepare(FILE_STATISTICS, wants_summary() ? NULL : options.stats);

@@ -70,7 +70,7 @@ struct team_trace {
     uint32_t opener_id;
 };
 
-// Statistics, the timeline or the graph is wanted. Set by trace_start, and constant from then on.
+// Statistics, the timeline or the graph is wanted, or there is a tool. Set by trace_start, and constant from then on.
 extern HIDDEN bool tracing;
 
 static inline uint64_t trace_clock(void)
@@ -81,7 +81,7 @@ static inline uint64_t trace_clock(void)
 // The process. These may be called whether or not `tracing` is on.
 
 // Once, after options_load. The files are then written at exit, from any thread, while others may still run.
-void trace_start(void);
+void trace_start(bool is_for_tool);
 // In the child of a fork: forgets what the parent did. Recorders stay valid.
 void trace_after_fork(void);
 void trace_set_source(const char *name);   // of interrupts; the string must last

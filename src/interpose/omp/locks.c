@@ -22,15 +22,29 @@ static struct {
     if (unlikely(!runtime_owns_locks()))                                                                               \
     return PASS(name)(__VA_ARGS__)
 
-// For the first lock, and after libulmt has stood down. Those of libgomp's functions that take no lock ignore it.
+#define TELL_TOOL(event, ...) (unlikely(has_tool) ? tool_##event(__VA_ARGS__) : (void)0)
+
+static enum ompt_mutex kind_of(const atomic_uint *lock, enum export_id function)
+{
+    if (function == EXPORT_omp_set_lock || function == EXPORT_omp_unset_lock)
+        return MUTEX_LOCK;
+    return lock == &unnamed.atomic ? MUTEX_ATOMIC : MUTEX_CRITICAL;
+}
+
+// For the first lock, under a tool, and after libulmt has stood down. Those of libgomp's functions that take no lock
+// ignore it.
 static COLD void do_or_pass(atomic_uint *lock, enum export_id function, bool acquires)
 {
-    if (!runtime_owns_locks())
+    if (!runtime_owns_locks()) {
         ((void (*)(atomic_uint *))runtime_function(function))(lock);
-    else if (acquires)
+    } else if (acquires) {
+        TELL_TOOL(mutex_wanted, kind_of(lock, function), lock);
         lock_acquire(lock);
-    else
+        TELL_TOOL(mutex_acquired, kind_of(lock, function), lock);
+    } else {
+        TELL_TOOL(mutex_released, kind_of(lock, function), lock);
         lock_release(lock);
+    }
 }
 
 // These save no register, since the atomic instruction would wait for that store.
@@ -96,11 +110,13 @@ EXPORTED void omp_init_lock(atomic_uint *lock)
 {
     PASS_UNLESS_OURS(omp_init_lock, lock);
     atomic_init(lock, LOCK_FREE);
+    TELL_TOOL(lock_made, MUTEX_LOCK, lock);
 }
 
 EXPORTED void omp_destroy_lock(atomic_uint *lock)
 {
     PASS_UNLESS_OURS(omp_destroy_lock, lock);
+    TELL_TOOL(lock_destroyed, MUTEX_LOCK, lock);
 }
 
 EXPORTED void omp_set_lock(atomic_uint *lock)
@@ -116,7 +132,11 @@ EXPORTED void omp_unset_lock(atomic_uint *lock)
 EXPORTED int omp_test_lock(atomic_uint *lock)
 {
     PASS_UNLESS_OURS(omp_test_lock, lock);
-    return lock_try(lock);
+    TELL_TOOL(mutex_wanted, MUTEX_TEST_LOCK, lock);
+    if (!lock_try(lock))
+        return false;
+    TELL_TOOL(mutex_acquired, MUTEX_TEST_LOCK, lock);
+    return true;
 }
 
 // A task owns a nest lock. The thread stands for its initial task, which may get its member while it holds one.
@@ -133,43 +153,58 @@ EXPORTED void omp_init_nest_lock(struct nest_lock *lock)
 {
     PASS_UNLESS_OURS(omp_init_nest_lock, lock);
     *lock = (struct nest_lock){.word = LOCK_FREE};
+    TELL_TOOL(lock_made, MUTEX_NEST_LOCK, lock);
 }
 
 EXPORTED void omp_destroy_nest_lock(struct nest_lock *lock)
 {
     PASS_UNLESS_OURS(omp_destroy_nest_lock, lock);
+    TELL_TOOL(lock_destroyed, MUTEX_NEST_LOCK, lock);
+}
+
+// For its owner. Returns the new depth.
+static int deepen(struct nest_lock *lock, enum ompt_mutex kind)
+{
+    if (lock->depth)
+        TELL_TOOL(lock_nested, ENDPOINT_BEGIN, lock);
+    else
+        TELL_TOOL(mutex_acquired, kind, lock);
+    return ++lock->depth;
 }
 
 EXPORTED void omp_set_nest_lock(struct nest_lock *lock)
 {
     PASS_UNLESS_OURS(omp_set_nest_lock, lock);
+    TELL_TOOL(mutex_wanted, MUTEX_NEST_LOCK, lock);
     const void *owner = nest_lock_owner();
     if (load_relaxed(&lock->owner) != owner) {
         lock_acquire(&lock->word);
         store_relaxed(&lock->owner, owner);
     }
-    lock->depth++;
+    deepen(lock, MUTEX_NEST_LOCK);
 }
 
 EXPORTED int omp_test_nest_lock(struct nest_lock *lock)
 {
     PASS_UNLESS_OURS(omp_test_nest_lock, lock);
+    TELL_TOOL(mutex_wanted, MUTEX_TEST_NEST_LOCK, lock);
     const void *owner = nest_lock_owner();
     if (load_relaxed(&lock->owner) != owner) {
         if (!lock_try(&lock->word))
             return 0;
         store_relaxed(&lock->owner, owner);
     }
-    return ++lock->depth;
+    return deepen(lock, MUTEX_TEST_NEST_LOCK);
 }
 
 EXPORTED void omp_unset_nest_lock(struct nest_lock *lock)
 {
     PASS_UNLESS_OURS(omp_unset_nest_lock, lock);
-    if (--lock->depth == 0) {
-        store_relaxed(&lock->owner, NULL);
-        lock_release(&lock->word);
-    }
+    if (--lock->depth != 0)
+        return TELL_TOOL(lock_nested, ENDPOINT_END, lock);
+    TELL_TOOL(mutex_released, MUTEX_NEST_LOCK, lock);
+    store_relaxed(&lock->owner, NULL);
+    lock_release(&lock->word);
 }
 
 // Fortran passes a simple lock just as C does.
@@ -185,11 +220,13 @@ EXPORTED void omp_init_nest_lock_(struct nest_lock **lock)
 {
     PASS_UNLESS_OURS(omp_init_nest_lock_, lock);
     *lock = allocate_zeroed(sizeof **lock);
+    TELL_TOOL(lock_made, MUTEX_NEST_LOCK, *lock);
 }
 
 EXPORTED void omp_destroy_nest_lock_(struct nest_lock **lock)
 {
     PASS_UNLESS_OURS(omp_destroy_nest_lock_, lock);
+    TELL_TOOL(lock_destroyed, MUTEX_NEST_LOCK, *lock);
     free(*lock);
     *lock = NULL;
 }

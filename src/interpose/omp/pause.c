@@ -4,8 +4,6 @@
 #include "sched/start.h"
 #include "sched/team/kept.h"
 
-int omp_get_initial_device(void);
-
 enum { INITIAL_DEVICE = -1 }; // from OpenMP 5.2 on
 
 static int after_pause(int result, int device)

@@ -64,6 +64,8 @@ static struct task *create_chunk(const struct taskloop *loop, uint64_t first, ui
 static void submit_chunks(const struct taskloop *loop, unsigned team_size)
 {
     struct division division = divide(loop, team_size);
+    if (unlikely(has_tool))
+        tool_taskloop(ENDPOINT_BEGIN, division.iterations);
     for (uint64_t index = 0, first = 0; index < division.tasks && !creation_is_cancelled(this_member()); index++) {
         uint64_t count =
             index + 1 < division.tasks ? division.share + (index < division.longer) : division.iterations - first;
@@ -71,6 +73,8 @@ static void submit_chunks(const struct taskloop *loop, unsigned team_size)
         task_submit(this_member(), task, loop->flags & GOMP_IF);
         first += count;
     }
+    if (unlikely(has_tool))
+        tool_taskloop(ENDPOINT_END, division.iterations);
 }
 
 static void run_taskloop(struct member *member, const struct taskloop *loop)

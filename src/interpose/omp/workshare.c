@@ -70,7 +70,7 @@ static void end_reductions(struct member *member, bool is_cancelled)
     taskgroup_end(member);
     reduction_leave(reductions);
     if (!is_cancelled)
-        barrier_wait(member);
+        barrier_wait(member, SYNC_OTHER_BARRIER);
 }
 
 static unsigned next_section(struct member *member)
@@ -86,6 +86,8 @@ static unsigned first_section(struct member *member, unsigned count, uintptr_t *
                                   .reductions = reductions,
                                   .scratch = scratch};
     construct_begin(member, &construct);
+    if (unlikely(has_tool))
+        tool_work_began(WORK_SECTIONS, count, 0);
     return next_section(member);
 }
 
@@ -96,20 +98,38 @@ ENTRY_POINT(unsigned, GOMP_sections_next, (void), (), next_section(member))
 
 // A member leaves a record when it reaches the next, so an end is at most a barrier.
 #define ENDS_OF(construct)                                                                                             \
-    ENTRY_POINT(void, construct##_end, (void), (), (void)barrier_wait(member))                                         \
-    ENTRY_POINT(bool, construct##_end_cancel, (void), (), barrier_wait(member))                                        \
-    ENTRY_POINT(void, construct##_end_nowait, (void), (), (void)0)
+    ENTRY_POINT(void, construct##_end, (void), (), (void)barrier_wait(member, SYNC_WORKSHARE_BARRIER))                 \
+    ENTRY_POINT(bool, construct##_end_cancel, (void), (), barrier_wait(member, SYNC_WORKSHARE_BARRIER))                \
+    ENTRY_POINT(void, construct##_end_nowait, (void), (), unlikely(has_tool) ? tool_work_ended() : (void)0)
 
 ENDS_OF(GOMP_loop)
 ENDS_OF(GOMP_sections)
 
-ENTRY_POINT(bool, GOMP_single_start, (void), (), single_claim(member))
-ENTRY_POINT(bool, GOMP_single_start_with_end, (void), (), single_claim(member))
-ENTRY_POINT(void *, GOMP_single_copy_start, (void), (), (single_claim(member) ? NULL : single_receive(member)))
+static bool begin_single(struct member *member)
+{
+    bool is_executor = single_claim(member);
+    if (unlikely(has_tool))
+        tool_work_began(is_executor ? WORK_SINGLE_EXECUTOR : WORK_SINGLE_OTHER, 1, 0);
+    return is_executor;
+}
+
+ENTRY_POINT(bool, GOMP_single_start, (void), (), begin_single(member))
+ENTRY_POINT(bool, GOMP_single_start_with_end, (void), (), begin_single(member))
+ENTRY_POINT(void *, GOMP_single_copy_start, (void), (), (begin_single(member) ? NULL : single_receive(member)))
 ENTRY_POINT(void, GOMP_single_copy_end, (void *data), (data), single_send(member, data))
 
-ENTRY_POINT(void, GOMP_ordered_start, (void), (), ordered_wait_for_turn(member))
-ENTRY_POINT(void, GOMP_ordered_end, (void), (), (void)0)
+static void begin_ordered(struct member *member)
+{
+    if (likely(!has_tool))
+        return ordered_wait_for_turn(member);
+    tool_mutex_wanted(MUTEX_ORDERED, member->workshare.current);
+    ordered_wait_for_turn(member);
+    tool_mutex_acquired(MUTEX_ORDERED, member->workshare.current);
+}
+
+ENTRY_POINT(void, GOMP_ordered_start, (void), (), begin_ordered(member))
+ENTRY_POINT(void, GOMP_ordered_end, (void), (),
+            unlikely(has_tool) ? tool_mutex_released(MUTEX_ORDERED, member->workshare.current) : (void)0)
 
 ENTRY_POINT(void, GOMP_scope_start, (uintptr_t * reductions), (reductions),
             (void)construct_begin(member, &(struct construct){.kind = KIND_STATIC, .reductions = reductions}))

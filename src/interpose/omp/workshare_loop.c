@@ -20,7 +20,11 @@ ALWAYS_INLINE bool next_bounds(struct member *member, word *from, word *to)
 // Without `from`, the program divides the loop itself and has come only for the reductions or the scratch memory.
 static bool first_bounds(struct member *member, const struct construct *construct, word *from, word *to)
 {
-    return construct_begin(member, construct) && (!from || next_bounds(member, from, to));
+    if (!construct_begin(member, construct))
+        return false;
+    if (unlikely(has_tool) && from)
+        tool_work_began(WORK_LOOP, construct->loop.count, construct->depth);
+    return !from || next_bounds(member, from, to);
 }
 
 ALWAYS_INLINE bool first_unordered_bounds(struct member *member, struct loop loop, long kind, word chunk, word *from,
@@ -118,6 +122,8 @@ static const struct doacross *doacross_of(const struct member *member)
 
 static void post(struct member *member, const word *indices)
 {
+    if (unlikely(has_tool))
+        tool_doacross(ON_SOURCE, indices);
     if (doacross_of(member))
         doacross_post(member, indices);
 }
@@ -134,6 +140,20 @@ static void wait_for_iteration(struct member *member, word outermost, va_list in
     for (unsigned level = 1; level < doacross->depth; level++)
         position = doacross_descend(doacross, position, level, va_arg(inner_indices, word));
     doacross_wait(member, outermost, position);
+}
+
+static COLD void wait_before_tool(struct member *member, word outermost, va_list inner_indices)
+{
+    unsigned depth = tool_doacross_depth();
+    word indices[depth + 1];
+    va_list copy;
+    va_copy(copy, inner_indices);
+    indices[0] = outermost;
+    for (unsigned level = 1; level < depth; level++)
+        indices[level] = va_arg(copy, word);
+    va_end(copy);
+    wait_for_iteration(member, outermost, inner_indices);
+    tool_doacross(ON_SINK, indices);
 }
 
 // Only libgomp knows how many arguments one of its loops takes, so pass on as many words as any real nest has. They
@@ -162,7 +182,7 @@ __attribute__((no_sanitize_address)) static COLD void pass_wait(void (*real)(wor
         va_start(inner_indices, outermost);                                                                            \
         struct member *member = sharing_member();                                                                      \
         if (likely(member))                                                                                            \
-            wait_for_iteration(member, outermost, inner_indices);                                                      \
+            (unlikely(has_tool) ? wait_before_tool : wait_for_iteration)(member, outermost, inner_indices);            \
         else                                                                                                           \
             pass_wait(PASS(name), outermost, inner_indices);                                                           \
         va_end(inner_indices);                                                                                         \

@@ -6,6 +6,7 @@
 
 struct combined {
     long start, end, step, kind, chunk;
+    long work; // an enum ompt_work; padding would make equal arguments differ
 };
 
 _Static_assert(sizeof(struct combined) <= PROLOGUE_ARGUMENT_SIZE, "a prologue's argument is copied");
@@ -17,6 +18,8 @@ static void begin_loop(struct member *member, const void *argument)
     construct_begin(member, &(struct construct){.loop = signed_loop(combined.start, combined.end, combined.step),
                                                 .kind = combined.kind,
                                                 .chunk = combined.chunk});
+    if (unlikely(has_tool))
+        tool_work_began(combined.work, member->workshare.loop.count, 0);
 }
 
 static const struct region_work *describe(struct region_work *work, struct combined combined)
@@ -29,13 +32,13 @@ static const struct region_work *describe(struct region_work *work, struct combi
 // The three kinds of construct: their parameters, their arguments, and the fields of a struct combined.
 #define CHUNKED_PARAMETERS long start, long end, long step, long chunk
 #define CHUNKED_ARGUMENTS start, end, step, chunk
-#define CHUNKED_FIELDS(kind) start, end, step, kind, chunk
+#define CHUNKED_FIELDS(kind) start, end, step, kind, chunk, WORK_LOOP
 #define RUNTIME_PARAMETERS long start, long end, long step
 #define RUNTIME_ARGUMENTS start, end, step
-#define RUNTIME_FIELDS(kind) start, end, step, kind, 0
+#define RUNTIME_FIELDS(kind) start, end, step, kind, 0, WORK_LOOP
 #define SECTIONS_PARAMETERS unsigned count
 #define SECTIONS_ARGUMENTS count
-#define SECTIONS_FIELDS(kind) 0, count, 1, kind, 1
+#define SECTIONS_FIELDS(kind) 0, count, 1, kind, 1, WORK_SECTIONS
 
 #define WORK(FORM, KIND)                                                                                               \
     describe(&(struct region_work){.body = body, .data = data}, (struct combined){FORM##_FIELDS(KIND)})

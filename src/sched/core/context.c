@@ -193,7 +193,7 @@ NEVER_INLINE static void take_loader_error_along(struct context *from)
     errno = saved_errno;
 }
 
-struct member *context_switch(struct member *member, struct context *to)
+static struct member *switch_to(struct member *member, struct context *to)
 {
     struct context *from = member->context;
     ASSERT(load_relaxed(&to->state) == CONTEXT_RUNNING && !to->is_listed);
@@ -206,6 +206,16 @@ struct member *context_switch(struct member *member, struct context *to)
     member->task = to->task;
     fiber_switch(&from->fiber, &to->fiber);
     return arrive();
+}
+
+struct member *context_switch(struct member *member, struct context *to)
+{
+    if (likely(!has_tool))
+        return switch_to(member, to);
+    struct tool_task *task = tool_task_suspended(member->context->scope == SCOPE_YIELD);
+    member = switch_to(member, to);
+    tool_task_resumed(task);
+    return member;
 }
 
 void contexts_release(struct worker *worker)

@@ -16,6 +16,7 @@ enum touch {
 struct sched_hooks {
     // sched/task
     void (*prefetch_dependences)(struct task *task);
+    void (*show_successors)(struct task *task);
     void (*release_dependences)(struct team *team, struct member *member, struct task *task);
     void (*free_dependences)(struct worker *worker, struct task *parent);
     bool (*sections_want_interrupt)(const struct context *context);

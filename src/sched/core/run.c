@@ -148,10 +148,20 @@ void task_complete(struct team *team, struct member *member, struct task *task)
         settle(worker, parent, BALANCE_BOTH);
 }
 
+static void observe_end(struct member *member, struct task *task)
+{
+    trace_task_finished(member->worker->recorder, trace_of(task));
+    if (!has_tool)
+        return;
+    if (task_flags(task) & TASK_DEPENDS)
+        sched_hooks.show_successors(task);
+    tool_task_ended(tool_of(task));
+}
+
 static void end(struct member *member, struct task *task)
 {
     if (unlikely(tracing))
-        trace_task_finished(member->worker->recorder, trace_of(task));
+        observe_end(member, task);
     if (task_flags(task) & TASK_BOUND)
         member->context->bound_tasks--;
     member->task = task->below;
@@ -178,11 +188,23 @@ void recheck_rank(struct member *member)
     preempt_alarm(clock_now() + LIBRARY_EXIT_TIME);
 }
 
-// The body that was to arrange for the event will not run. If the event has yet to come, the record stays for it.
-static void discard_event(struct task *task)
+// The body, which was to arrange for any event, will not run. If the event has yet to come, the record stays for it.
+static void discard(struct task *task)
 {
-    if (atomic_fetch_and(&task->unfinished_parts, ~(unsigned)PART_EVENT) & PART_EVENT)
+    if (unlikely(has_tool))
+        tool_of(task)->is_discarded = true;
+    if ((task_flags(task) & TASK_DETACHED) &&
+        atomic_fetch_and(&task->unfinished_parts, ~(unsigned)PART_EVENT) & PART_EVENT)
         task_add_flags(task, TASK_KEPT);
+}
+
+ALWAYS_INLINE void observe_start(struct member *member, struct task *task)
+{
+    if (likely(!tracing))
+        return;
+    trace_task_started(member->worker->recorder, trace_of(task));
+    if (has_tool)
+        tool_task_started(tool_of(task), task->below);
 }
 
 static struct member *run_body(struct member *member, struct task *task)
@@ -193,8 +215,8 @@ static struct member *run_body(struct member *member, struct task *task)
                         task_is_cancelled(member, task);
     if (!is_discarded)
         task_call(task->data, task->body);
-    else if (task_flags(task) & TASK_DETACHED)
-        discard_event(task);
+    else
+        discard(task);
     return this_member();
 }
 
@@ -244,8 +266,7 @@ struct member *task_run_at_base(struct member *member, struct task *task)
     task_begin(member, task, NULL);
     if (unlikely(context->passes_back_to))
         member = standstill_start_elsewhere(member);
-    if (unlikely(tracing))
-        trace_task_started(member->worker->recorder, trace_of(task));
+    observe_start(member, task);
     member = claim_if_bound(member, task);
     examine_running_tasks(member);
     publish_running(member);
@@ -287,8 +308,7 @@ struct member *task_run_inline(struct member *member, struct task *task)
     if (!(task_flags(below) & TASK_UNTIED)) // it cannot give way without the task below
         task_remove_flags(task, TASK_UNTIED);
     task_begin(member, task, below);
-    if (unlikely(tracing))
-        trace_task_started(member->worker->recorder, trace_of(task));
+    observe_start(member, task);
     member = claim_if_bound(member, task);
     if (is_more_urgent)
         publish_running(member);

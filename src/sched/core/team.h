@@ -146,6 +146,7 @@ struct member {
 
     struct task implicit;
     struct task_trace implicit_trace;
+    struct tool_task implicit_tool;
 };
 
 struct team {
@@ -192,6 +193,7 @@ struct team {
     struct workshare_team workshare;
     struct nest nest;
     struct team_trace trace;
+    struct tool_region tool;
 };
 
 extern HIDDEN _Thread_local struct member *running_member;

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/list.h"
+#include "tool/tool.h"
 #include "trace/trace.h"
 
 struct context;
@@ -73,7 +74,7 @@ struct task {
             struct task *landmark; // of a deep task: its nearest ancestor that is not deep
         };
     };
-    // A struct task_trace follows if `tracing` is on, then the accesses of its dependences, then its data.
+    // The records of its observers follow, then the accesses of its dependences, then its data.
 };
 
 struct taskgroup {
@@ -136,4 +137,17 @@ static inline void task_prefetch(const struct task *task)
 static inline struct task_trace *trace_of(struct task *task)
 {
     return (struct task_trace *)(task + 1);
+}
+
+static inline struct tool_task *tool_of(struct task *task)
+{
+    return (struct tool_task *)(trace_of(task) + 1);
+}
+
+// With those two, if they are in use.
+static inline size_t task_header_size(void)
+{
+    if (likely(!tracing))
+        return sizeof(struct task);
+    return sizeof(struct task) + sizeof(struct task_trace) + (has_tool ? sizeof(struct tool_task) : 0);
 }

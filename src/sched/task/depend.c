@@ -19,7 +19,7 @@ struct accesses {
 
 static struct accesses *accesses_of(struct task *task)
 {
-    return (struct accesses *)((char *)(task + 1) + (tracing ? sizeof(struct task_trace) : 0));
+    return (struct accesses *)((char *)task + task_header_size());
 }
 
 size_t accesses_size(size_t count)
@@ -39,6 +39,22 @@ void task_add_dependence(struct task *task, void *address, enum dependence_kind 
     struct accesses *accesses = accesses_of(task);
     accesses->items[accesses->count++] = (struct access){.address = address, .task = task, .kind = kind};
     task_add_flags(task, TASK_DEPENDS);
+}
+
+void dependences_tell_tool(struct task *task, int flags)
+{
+    static const enum ompt_dependence_type types[] = {[DEPEND_IN] = ON_IN,
+                                                      [DEPEND_INOUTSET] = ON_INOUTSET,
+                                                      [DEPEND_OUT] = ON_INOUT,
+                                                      [DEPEND_ALL_MEMORY] = ON_ALL_MEMORY};
+    const struct accesses *accesses = accesses_of(task);
+    size_t count = task_flags(task) & TASK_DEPENDS ? accesses->count : 0;
+    struct ompt_dependence *list = count ? allocate_zeroed(count * sizeof *list) : NULL;
+    for (size_t index = 0; index < count; index++)
+        list[index] =
+            (struct ompt_dependence){{.pointer = accesses->items[index].address}, types[accesses->items[index].kind]};
+    tool_task_created(tool_of(task), task->body, flags, task_flags(task) & TASK_DETACHED, list, count);
+    free(list);
 }
 
 static void move_outside(struct accesses *accesses, size_t room)
@@ -173,6 +189,24 @@ void dependences_prefetch(struct task *task)
             prefetch_for_write(__atomic_load_n(&entry->last_waiting, __ATOMIC_RELAXED));
         }
     }
+}
+
+// The access that waits after this one, or first if this is null, provided that it will be granted along with it.
+static const struct access *next_in_line(struct dependence_entry *entry, const struct access *access)
+{
+    spinlock_take(&entry->lock);
+    const struct access *next = access ? access->next : entry->first_waiting;
+    spinlock_drop(&entry->lock);
+    return access && next && (next->kind != access->kind || next->kind == DEPEND_OUT) ? NULL : next;
+}
+
+// Those that wait cannot start, or leave their queues, before the task has given up its accesses.
+void dependences_show_successors(struct task *task)
+{
+    const struct accesses *accesses = accesses_of(task);
+    for (size_t index = 0; index < accesses->count; index++)
+        for (const struct access *next = NULL; (next = next_in_line(accesses->items[index].entry, next));)
+            tool_task_precedes(tool_of(task), tool_of(next->task));
 }
 
 static void meet(struct team *team, struct member *member, struct task *task)

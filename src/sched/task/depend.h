@@ -11,6 +11,11 @@
 size_t accesses_size(size_t count);
 void accesses_prepare(struct task *task);
 
+// Reports the task's creation to the tool, with its dependences if it has any. Before they are submitted.
+void dependences_tell_tool(struct task *task, int flags);
+// Reports the tasks that wait for this one.
+void dependences_show_successors(struct task *task);
+
 // By the creator. Returns whether the task is ready; if not, whoever meets its last dependence queues it.
 bool dependences_submit(struct member *member, struct task *task);
 // As the task starts: fetches what its end will need from other cores.

@@ -138,6 +138,8 @@ ALWAYS_INLINE struct task *pop_own_child(struct member *member, struct task *tas
 NEVER_INLINE static void wait_for_children(struct member *member)
 {
     struct task *task = member->task;
+    if (unlikely(has_tool))
+        tool_wait_began(SYNC_TASKWAIT);
     enum { INLINE_ATTENDS = ATTEND_TRACING | ATTEND_CANCELLATION };
     for (struct task *child; unlikely(member_attends(member, INLINE_ATTENDS)) && task_incomplete_children(task) &&
                              (child = pop_own_child(member, task, INLINE_ATTENDS));) {
@@ -153,6 +155,8 @@ NEVER_INLINE static void wait_for_children(struct member *member)
     }
     trace_join(this_member());
     trace_wait_over();
+    if (unlikely(has_tool))
+        tool_wait_ended(SYNC_TASKWAIT);
 }
 
 void task_join_children(struct member *member)
@@ -218,6 +222,8 @@ struct taskgroup *taskgroup_begin(struct member *member)
     group->may_need_elders = (task_flags(task) & TASK_HAS_TABLE) && task_incomplete_children(task);
     group->ends_with_family = unlikely(member->context->section) && !task_has_descendants(task);
     task->group = group;
+    if (unlikely(has_tool))
+        tool_taskgroup_began();
     return group;
 }
 
@@ -228,6 +234,8 @@ void taskgroup_end(struct member *member)
     struct join join = {{group_is_empty, .cause = STOP_TASKGROUP}, {is_in_group}, .group = group};
     if (unlikely(group->ends_with_family))
         join.wait = (struct wait){has_no_descendants, return_credit, .cause = STOP_TASKGROUP};
+    if (unlikely(has_tool))
+        tool_wait_began(SYNC_TASKGROUP);
     join.wait.team = member->team;
     join.wait.awaits = awaits_in_group;
     if (group->may_need_elders)
@@ -239,4 +247,6 @@ void taskgroup_end(struct member *member)
     pool_put(&member->worker->pool, GROUP_CLASS, group);
     if (unlikely(tracing))
         trace_joined_descendants(member->worker->recorder, trace_of(task));
+    if (unlikely(has_tool))
+        tool_wait_ended(SYNC_TASKGROUP);
 }

@@ -15,10 +15,10 @@
 struct task *task_new_slowly(struct member *member, void (*body)(void *), size_t size, size_t alignment, unsigned flags,
                              int priority, size_t dependence_count)
 {
-    size_t header = sizeof(struct task) + (tracing ? sizeof(struct task_trace) : 0);
-    size_t data_offset = align_up(header + accesses_size(dependence_count), alignment ? alignment : 1);
+    size_t data_offset = align_up(task_header_size() + accesses_size(dependence_count), alignment ? alignment : 1);
     size_t total = data_offset + size;
-    bool is_large = total > POOL_LARGEST || alignment > CACHE_LINE;
+    // A tool that looks for races forgets who has used a block only when it is freed.
+    bool is_large = total > POOL_LARGEST || alignment > CACHE_LINE || has_tool;
     struct task *task = is_large ? allocate_aligned(total, alignment > CACHE_LINE ? alignment : CACHE_LINE)
                                  : pool_get(&member->worker->pool, pool_class(total));
     task_describe(task, member->task, body, flags, priority);
@@ -28,7 +28,19 @@ struct task *task_new_slowly(struct member *member, void (*body)(void *), size_t
         accesses_prepare(task);
     if (tracing && body)
         trace_task_created(member->worker->recorder, trace_of(task), trace_of(member->task), body, priority);
+    if (unlikely(has_tool))
+        tool_of(task)->flags = 0;
     return task;
+}
+
+// Once the creator has filled the record, since a tool takes all that it has done so far to come before the task.
+static COLD void tell_tool(struct task *task)
+{
+    unsigned flags = task_flags(task);
+    if (!tool_of(task)->flags)
+        dependences_tell_tool(task, (flags & TASK_UNDEFERRED ? OMPT_UNDEFERRED : 0) |
+                                        (flags & TASK_UNTIED ? OMPT_UNTIED : 0) |
+                                        (flags & TASK_FINAL ? OMPT_FINAL : 0));
 }
 
 void *task_add_event(struct member *member, struct task *task)
@@ -42,6 +54,8 @@ void *task_add_event(struct member *member, struct task *task)
 void task_fulfill(void *event)
 {
     struct task *task = event;
+    if (unlikely(has_tool))
+        tool_task_fulfilled(tool_of(task));
     unsigned parts = atomic_load(&task->unfinished_parts);
     struct context *creator = NULL;
     do {
@@ -103,6 +117,8 @@ void task_defer_slowly(struct member *member, struct task *task)
 {
     if (unlikely(member_attends(member, ATTEND_FIRST_TASK)))
         note_first_task(member);
+    if (unlikely(has_tool))
+        tell_tool(task);
     if (task->priority || task_gives_way(task))
         ask_for_more(member);
     member->has_used_priority |= task->priority;
@@ -122,6 +138,10 @@ void task_defer_slowly(struct member *member, struct task *task)
 // Nothing can depend on a wait for dependences, so it need not count as a child.
 static void only_wait(struct member *member, struct task *task)
 {
+    if (unlikely(has_tool)) {
+        tool_task_started(tool_of(task), true);
+        tool_task_ended(tool_of(task));
+    }
     if (task_flags(task) & TASK_DEPENDS)
         dependences_release(member->team, member, task);
     task_free(member->worker, task);
@@ -131,6 +151,8 @@ void task_run_undeferred(struct member *member, struct task *task)
 {
     struct task *parent = task->parent;
     store_relaxed(&task->flags, (uint16_t)undeferred_flags(parent, task_flags(task)));
+    if (unlikely(has_tool))
+        tell_tool(task);
     if (unlikely(task->priority) && !member->team->is_initial) // it donates that to the children that it waits for
         ask_for_more(member);
     if ((task_flags(task) & TASK_DEPENDS) && !dependences_submit(member, task)) {

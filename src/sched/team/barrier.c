@@ -111,7 +111,16 @@ static bool pass(struct member *member, struct barrier_node *nodes, atomic_bool 
     return has_passed;
 }
 
-bool barrier_wait(struct member *member)
+static COLD bool pass_before_tool(struct member *member, struct barrier_node *nodes, atomic_bool *cancelled,
+                                  enum ompt_sync kind)
+{
+    tool_wait_began(kind);
+    bool has_passed = pass(member, nodes, cancelled);
+    tool_wait_ended(kind);
+    return has_passed;
+}
+
+bool barrier_wait(struct member *member, enum ompt_sync kind)
 {
     struct team *team = member->team;
     member->workshare.barriers++;
@@ -119,12 +128,19 @@ bool barrier_wait(struct member *member)
     if (is_cancellable && atomic_load(&team->cancelled))
         return true;
     // An explicit task can meet a barrier only in a function that was meant for serial code.
-    return member->task == &member->implicit && !pass(member, team->barrier, is_cancellable ? &team->cancelled : NULL);
+    if (member->task != &member->implicit)
+        return false;
+    atomic_bool *cancelled = is_cancellable ? &team->cancelled : NULL;
+    return likely(!has_tool) ? !pass(member, team->barrier, cancelled)
+                             : !pass_before_tool(member, team->barrier, cancelled, kind);
 }
 
 void barrier_close(struct member *member)
 {
-    pass(member, member->team->closing_barrier, NULL);
+    if (unlikely(has_tool) && member->team->region.level)
+        pass_before_tool(member, member->team->closing_barrier, NULL, SYNC_CLOSING_BARRIER);
+    else
+        pass(member, member->team->closing_barrier, NULL);
 }
 
 void team_cancel(struct team *team)

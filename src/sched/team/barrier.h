@@ -14,7 +14,8 @@ struct barrier_node {
 size_t barrier_node_count(unsigned members);
 
 // Waits for every member and every task of the team. Returns true, and early, if the region is cancelled.
-bool barrier_wait(struct member *member);
+// `kind` is what a tool is told.
+bool barrier_wait(struct member *member, enum ompt_sync kind);
 // The same at the end of a region, where cancellation changes nothing.
 void barrier_close(struct member *member);
 // `cancel parallel`: discards the tasks that have not started, and releases the members at barriers.

@@ -170,6 +170,8 @@ static void serve(struct kept_team *kept, unsigned number)
     }
     release(position);
     present = NULL;
+    if (unlikely(has_tool))
+        tool_thread_leaves(kept->dock.is_transient);
 }
 
 // Only GOMP_parallel takes a proc_bind clause. It would go on to end the region, so the first thread jumps out of it.
@@ -333,6 +335,12 @@ void kept_leave_target(void)
     present = root->outer;
     if (is_over_budget() || load_relaxed(&sched_facts.bypasses_us))
         release(root);
+}
+
+void kept_close(void)
+{
+    for (struct position *root = present; root && root->is_root; root = root->target)
+        close_teams(root);
 }
 
 void kept_pause(void)

@@ -18,6 +18,8 @@ void kept_leave(struct team *team);
 void kept_enter_target(void);
 void kept_leave_target(void);
 
+// Closes the teams that the calling thread keeps; libgomp keeps their threads. Does nothing inside a region.
+void kept_close(void);
 // After libgomp has agreed to a pause: ends the threads that the calling one keeps.
 void kept_pause(void);
 // Leaves the calling thread's teams to libgomp, with their threadprivate data. Does nothing inside a region.

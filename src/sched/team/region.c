@@ -71,6 +71,8 @@ void team_close(struct team *team)
     }
     if (unlikely(tracing))
         trace_region_ended(worker->recorder, &team->trace, opener_trace(team));
+    if (unlikely(has_tool))
+        tool_region_ended(&team->tool);
     team_pool_put(worker, team);
 }
 
@@ -183,6 +185,8 @@ static void close_and_vacate(struct member *member, bool needs_barrier)
         dependences_free(member->worker, &member->implicit);
     if (unlikely(tracing))
         trace_member_left(member->worker->recorder, &member->implicit_trace, &member->team->trace);
+    if (unlikely(has_tool))
+        tool_implicit_ended();
     vacate(member);
 }
 
@@ -190,7 +194,8 @@ void member_finish(struct member *member)
 {
     if (unlikely(tracing))
         trace_implicit_ended(member->worker->recorder, &member->implicit_trace);
-    close_and_vacate(member, !member->team->summon || atomic_load(&member->team->has_tasks));
+    // A tool is told of the closing barrier, and a summons would come after the implicit task's end.
+    close_and_vacate(member, !member->team->summon || has_tool || atomic_load(&member->team->has_tasks));
 }
 
 void member_answer_summons(struct team *team, unsigned number)

@@ -168,14 +168,14 @@ void single_send(struct member *member, void *data)
     struct team *team = member->team;
     team->workshare.copy = data;
     progress_report(team, &team->workshare.copied_single, member->workshare.singles, WRITER_FENCES);
-    barrier_wait(member);
+    barrier_wait(member, SYNC_OTHER_BARRIER);
 }
 
 // The barrier lets the member run the sender's tasks meanwhile.
 void *single_receive(struct member *member)
 {
     struct workshare_team *state = &member->team->workshare;
-    if (barrier_wait(member))
+    if (barrier_wait(member, SYNC_OTHER_BARRIER))
         progress_await(member, &state->copied_single, member->workshare.singles, WRITER_FENCES);
     return state->copy;
 }
