@@ -39,3 +39,8 @@ ordinary_test(no_statistics 1000 1 NO_STATS)
 ulmt_program(random_chains SOURCES chains.c)
 ulmt_test(random.chains PROGRAM random_chains ARGS 1 THREADS 1 2 8 64 TIMEOUT 600)
 ulmt_test(random.chains.no_statistics PROGRAM random_chains ARGS 2 THREADS 4 NO_STATS TIMEOUT 600)
+
+ulmt_program(random_shuffled SOURCES shuffled.c)
+ulmt_script_test(random.shuffle COMMAND shuffle.py $<TARGET_FILE:random_shuffled>
+                 ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support)
+ulmt_test(random.shuffled PROGRAM random_tasks ARGS --seed 8000 --programs 150 ENV ULMT_SHUFFLE=1 NO_STATS TIMEOUT 600)

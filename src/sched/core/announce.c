@@ -9,6 +9,7 @@
 #include "sched/core/pinned.h"
 #include "sched/core/watch.h"
 #include "sched/core/worker.h"
+#include "sched/queue/shuffle.h"
 
 #include <limits.h>
 
@@ -185,6 +186,8 @@ void announce_task(struct team *team, struct member *member, struct task *task)
     struct member *sender = member && !member_is_spare(member) ? member : NULL; // a spare is outside the team too
     if (sender && !urgency) {
         announce_plain(sender, task);
+        if (unlikely(options.shuffle))
+            shuffle_plain(&sender->queue);
         return;
     }
     queue_push_locked(&holder->queue, task);

@@ -30,6 +30,7 @@ enum attention {
     ATTEND_DONATIONS = 1 << 6, // its ready contexts may have a donated priority
     ATTEND_SWAP = 1 << 7,      // a context that needs its thread is stranded
     ATTEND_CLAIMS = 1 << 8,    // it is shared, and a task may be bound from its start
+    ATTEND_SHUFFLE = 1 << 9,
 };
 
 enum { PRIORITY_TALLIES = 16 };

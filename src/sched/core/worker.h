@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/gomp.h"
+#include "base/options.h"
 #include "base/pool.h"
 #include "preempt/preempt.h"
 #include "sched/core/context.h"
@@ -81,7 +82,8 @@ static inline bool member_is_above_spare(const struct member *member)
 // The reasons to leave the fast path that every member has.
 static inline unsigned region_attention(void)
 {
-    return (tracing ? ATTEND_TRACING : 0) | (libgomp.cancellation ? ATTEND_CANCELLATION : 0);
+    return (tracing ? ATTEND_TRACING : 0) | (libgomp.cancellation ? ATTEND_CANCELLATION : 0) |
+           (options.shuffle ? ATTEND_SHUFFLE : 0);
 }
 
 // Before its thread runs on a stack of ours.

@@ -1,15 +1,12 @@
 #include "sched/queue/queue.h"
 
 #include "base/memory.h"
+#include "base/options.h"
+#include "sched/queue/shuffle.h"
 
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 256 };
-
-static struct task **slot(struct queue *queue, int64_t index)
-{
-    return &queue->slots[index & (queue->capacity - 1)];
-}
 
 static struct task *task_of(struct link *link)
 {
@@ -23,7 +20,7 @@ void queue_grow(struct queue *queue)
     struct task **old_slots = queue->slots;
     spinlock_take(&queue->lock);
     for (int64_t index = load_relaxed(&queue->head); index < load_relaxed(&queue->tail); index++)
-        slots[index & (capacity - 1)] = *slot(queue, index);
+        slots[index & (capacity - 1)] = *queue_slot(queue, index);
     queue->slots = slots;
     queue->capacity = capacity;
     spinlock_drop(&queue->lock);
@@ -35,7 +32,7 @@ struct task *queue_pop_contended(struct queue *queue)
 {
     int64_t newest = load_relaxed(&queue->tail);
     spinlock_take(&queue->lock);
-    struct task *task = newest >= load_relaxed(&queue->head) ? *slot(queue, newest) : NULL;
+    struct task *task = newest >= load_relaxed(&queue->head) ? *queue_slot(queue, newest) : NULL;
     if (!task)
         store_relaxed(&queue->tail, newest + 1);
     spinlock_drop(&queue->lock);
@@ -50,7 +47,7 @@ void queue_push_batch(struct queue *queue, struct task *const *tasks, size_t cou
     if (tail + (int64_t)count - load_acquire(&queue->head) > queue->capacity)
         queue_grow(queue);
     for (size_t index = 0; index < count; index++)
-        *slot(queue, tail++) = tasks[index];
+        *queue_slot(queue, tail++) = tasks[index];
     atomic_store(&queue->tail, tail);
 }
 
@@ -67,6 +64,8 @@ void queue_push_locked(struct queue *queue, struct task *task)
         if (task->urgency > load_relaxed(&queue->top))
             atomic_store(&queue->top, task->urgency);
     }
+    if (unlikely(options.shuffle))
+        shuffle_listed(queue, task);
     spinlock_drop(&queue->lock);
 }
 
@@ -145,11 +144,11 @@ static struct task *take_from_ring(struct queue *queue, const struct choice *cho
 {
     for (int64_t passed = 0; passed < count && (size_t)passed <= choice->most_looks; passed++) {
         int64_t index = first + passed * step;
-        struct task *task = *slot(queue, index);
+        struct task *task = *queue_slot(queue, index);
         if (!accepts(choice, task))
             continue;
         for (; index != first; index -= step)
-            *slot(queue, index) = *slot(queue, index - step);
+            *queue_slot(queue, index) = *queue_slot(queue, index - step);
         return task;
     }
     return NULL;
@@ -189,7 +188,7 @@ struct task *queue_take_next_plain(struct queue *queue)
         return queue_pop_plain(queue);
     spinlock_take(&queue->lock);
     int64_t head = load_relaxed(&queue->head);
-    struct task *task = head < load_relaxed(&queue->tail) ? *slot(queue, head) : NULL;
+    struct task *task = head < load_relaxed(&queue->tail) ? *queue_slot(queue, head) : NULL;
     if (task)
         store_relaxed(&queue->head, head + 1);
     spinlock_drop(&queue->lock);
@@ -203,7 +202,7 @@ size_t queue_steal_batch(struct queue *queue, struct task *batch[STEAL_BATCH])
     int64_t half = (atomic_load(&queue->tail) - head + 1) / 2;
     size_t count = 0;
     for (; (int64_t)count < half && count < STEAL_BATCH; count++)
-        batch[count] = *slot(queue, head++);
+        batch[count] = *queue_slot(queue, head++);
     store_release(&queue->head, head);
     spinlock_drop(&queue->lock);
     return count;

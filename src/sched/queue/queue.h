@@ -23,6 +23,7 @@ struct queue {
     OWN_CACHE_LINE struct levels levels;
     struct list by_age; // the same tasks
     struct list mail;   // tasks without a priority from threads outside the team
+    uint64_t draws;     // of random numbers, for ULMT_SHUFFLE
 };
 
 // How to choose among the tasks of one priority.
@@ -51,6 +52,11 @@ size_t queue_steal_batch(struct queue *queue, struct task *batch[STEAL_BATCH]);
 // How many tasks of this urgency it holds; a hint.
 size_t queue_count_at(struct queue *queue, int urgency);
 
+ALWAYS_INLINE struct task **queue_slot(struct queue *queue, int64_t index)
+{
+    return &queue->slots[index & (queue->capacity - 1)];
+}
+
 // A hint, unless the caller has ordered it against the push.
 static inline int64_t queue_plain_count(struct queue *queue)
 {
@@ -67,7 +73,7 @@ ALWAYS_INLINE void queue_push_plain(struct queue *queue, struct task *task)
     int64_t tail = load_relaxed(&queue->tail);
     if (unlikely(tail - load_acquire(&queue->head) >= queue->capacity))
         queue_grow(queue);
-    queue->slots[tail & (queue->capacity - 1)] = task;
+    *queue_slot(queue, tail) = task;
     store_release(&queue->tail, tail + 1); // with the slot and the task, to whoever takes it
 }
 
@@ -84,5 +90,5 @@ ALWAYS_INLINE struct task *queue_pop_plain(struct queue *queue)
     atomic_store(&queue->tail, newest);
     if (unlikely(atomic_load(&queue->lock.held) || newest < load_relaxed(&queue->head)))
         return queue_pop_contended(queue);
-    return queue->slots[newest & (queue->capacity - 1)];
+    return *queue_slot(queue, newest);
 }
