@@ -36,7 +36,7 @@ def beside_busy(base: Case) -> Case:
 
 def urgent_behind(library: str) -> Case:
     command = f"examples/urgent_delay --values --samples 40 --background {library}"
-    title = f"Urgent task's start behind tasks in `{library}`"
+    title = f"Urgent task's start behind `{library}`"
     return replace(case(f"urgent-{library}", title, command, "median_us", Target("at most", 1000)), run_share=0.6)
 
 
@@ -64,7 +64,7 @@ def short_regions(
 
 def feature_cost(name: str, title: str, mode: str, off: dict[str, str], on: dict[str, str], percent: float) -> Case:
     sides = (Side("off", env=off), Side("on", env=on))
-    row = Row(title, "ns_per_task", "ns a task", within(percent, "off"))
+    row = Row(title, "ns_per_task", "ns/task", within(percent, "off"))
     return Case(name, f"bench/tree {mode} 150000 {{steps[1000]}} 1", sides, (row,), run_share=3)
 
 
@@ -84,13 +84,13 @@ def growth(name: str, title: str, *shapes: tuple[int, int, int]) -> Case:
         Side(side, env={"OMP_NUM_THREADS": str(threads)}, arguments=f"{tasks} 0 {priorities}")
         for side, (threads, tasks, priorities) in zip(("fewer", "more"), shapes)
     )
-    row = Row(title, "instructions", "a task", within(10, "fewer"))
+    row = Row(title, "instructions", "per task", within(10, "fewer"))
     return Case(f"instructions-{name}", "bench/tree plain", sides, (row,), 0.6, baseline=2000, needs=("valgrind",))
 
 
 def idle_instructions() -> Case:
     sides = tuple(Side(f"{n} threads", env={"OMP_NUM_THREADS": str(n)}, arguments="1000") for n in (2, 16, 64))
-    row = Row("A member that spins at a barrier", "instructions", "a pause", within(10, sides[0].name))
+    row = Row("A thread that spins at a barrier", "instructions", "per pause", within(10, sides[0].name))
     return Case("instructions-idle", "bench/idle_members", sides, (row,), 0.6, baseline=200, needs=("valgrind",))
 
 

@@ -1,4 +1,4 @@
-"""The README's chart: libulmt's speed-up over each peer, as bars on a logarithmic axis."""
+"""The manual's chart: libulmt's speed-up over each peer, as bars on a logarithmic axis."""
 
 from __future__ import annotations
 

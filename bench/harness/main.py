@@ -107,7 +107,7 @@ def main() -> int:
         print("\n".join(f"{case.name:26}{case.command}" for case in cases))
         return 0
     if args.write_docs:
-        docs.check_markers(ROOT)
+        docs.check_pages(ROOT)
     if not args.build and not args.saved and subprocess.call([ROOT / "bench/build.sh"]) != 0:
         return 1
     build = (args.build or ROOT / "build").resolve()

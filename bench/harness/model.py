@@ -44,7 +44,7 @@ class Row:
     metric: str  # the name under which the program prints the figure
     unit: str
     target: Target | None = None
-    headline: bool = False  # goes into the README's table and chart
+    headline: bool = False  # goes into the manual's chart
 
 
 @dataclass(frozen=True)

@@ -30,7 +30,7 @@ def service(name: str, title: str, options: str, headline: bool = False) -> Case
 
 def hashtag(name: str, title: str, options: str) -> Case:
     rows = (
-        Row(f"{title} at 70% load, top priority's mean", "priority3_mean_us", "µs", faster(1.6, "libgomp")),
+        Row(f"{title}, top priority's mean", "priority3_mean_us", "µs", faster(1.6, "libgomp")),
         Row(f"{title}, top priority's 99th percentile", "priority3_p99_us", "µs"),
         Row(f"{title}, lowest priority's mean", "priority1_mean_us", "µs"),
         Row(f"{title}, whole run", "seconds", "s", within(1, "libgomp")),
@@ -41,7 +41,7 @@ def hashtag(name: str, title: str, options: str) -> Case:
 def published_hashtag(percent: int) -> Case:
     """The number of requests grows with the load, so that every run is equally long."""
     rows = tuple(
-        Row(f"{percent}% load, {rank} priority's mean", f"priority{priority}_mean_us", "µs")
+        Row(f"{percent}% load, {rank} priority", f"priority{priority}_mean_us", "µs")
         for priority, rank in ((3, "top"), (2, "middle"), (1, "lowest"))
     )
     command = serve("hashtag_untied", f"--requests {50 * percent}", percent)
@@ -51,14 +51,14 @@ def published_hashtag(percent: int) -> Case:
 def contended_lock(length_us: int) -> Case:
     command = f"bench/lock_beside_work {300000 // length_us} {{steps[{1000 * length_us}]}}"
     return case(
-        f"suspend-{length_us}us", f"Two tasks in five take the lock, {duration(length_us)} each", command, "ms", None
+        f"suspend-{length_us}us", f"Tasks of {duration(length_us)}, 40% locked", command, "ms", None
     )
 
 
 def writers(length_us: int) -> Case:
     command = f"bench/lock_writers {150000 // length_us} {{steps[{1000 * length_us}]}}"
     return case(
-        f"writers-{length_us}us", f"A writer for each thread, {duration(length_us)} an update", command, "ms", None
+        f"writers-{length_us}us", f"Writers, {duration(length_us)} an update", command, "ms", None
     )
 
 
@@ -72,29 +72,29 @@ def relaxed(base: Case) -> Case:
 def ticks(period_us: int) -> Case:
     timer = {"ULMT_PREEMPT": "timer", "ULMT_TICK_US": str(period_us)}
     sides = (Side("on demand", env={"ULMT_PREEMPT": "signal"}), Side("ticking", env=timer))
-    row = Row(f"100 ms of arithmetic, a tick every {period_us} µs", "ms", "ms")
+    row = Row(f"A tick every {period_us} µs", "ms", "ms")
     return Case(f"ticks-{period_us}us", "bench/ticks {steps[100000000]}", sides, (row,))
 
 
 def doomed_transactions(length_us: int) -> Case:
     count = max(400000 // length_us, 150)
     command = f"examples/stm --accounts 16 --length-us {length_us} --transactions {count}"
-    row = Row(f"Transactions of {duration(length_us)}", "us_per_commit", "µs a commit")
+    row = Row(f"Transactions of {duration(length_us)}", "us_per_commit", "µs/commit")
     return Case(f"stm-{length_us}us", command, RUN_TO_END_OR_INTERRUPT, (row,))
 
 
 def doomed_events(length_us: int) -> Case:
     end_time = max(100000 // length_us, 80)
     command = f"examples/pdes --processes 3 --tokens 3 --length-us {length_us} --end-time {end_time}"
-    row = Row(f"Events of {duration(length_us)}", "us_per_event", "µs an event")
+    row = Row(f"Events of {duration(length_us)}", "us_per_event", "µs/event")
     return Case(f"pdes-{length_us}us", command, RUN_TO_END_OR_INTERRUPT, (row,))
 
 
 SERVICE = [
     service("service", "Service", "--requests 4000", headline=True),
-    replace(service("service-long", "Service with longer scans", "--requests 1500 --scan-mb 20"), run_share=0.6),
+    replace(service("service-long", "Longer scans", "--requests 1500 --scan-mb 20"), run_share=0.6),
     hashtag("hashtag", "Hashtag", "--requests 10000 --skew 0.5"),
-    replace(hashtag("hashtag-popular", "Hashtag, popular tags", "--requests 1200 --skew 1"), run_share=0.6),
+    replace(hashtag("hashtag-popular", "Popular tags", "--requests 1200 --skew 1"), run_share=0.6),
 ]
 SUSPENSION = [*map(writers, (10, 1000)), *map(contended_lock, (10, 100, 1000)), relaxed(contended_lock(100))]
 DOOMED = [

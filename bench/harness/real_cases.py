@@ -46,7 +46,8 @@ def crowded(program: Program) -> Case:
     return replace(real(program, "-crowded", ", four threads on each core"), run_share=0.6, threads_per_core=4)
 
 
+ALONE, IN_PAIRS = [*map(real, PROGRAMS)], [*map(pair, PROGRAMS)]
 SECTIONS = [
-    Section("Real programs, alone", [*map(real, PROGRAMS), crowded(LIGHTGBM)]),
-    Section("Real programs, two at once on the same cores", [*map(pair, PROGRAMS)]),
+    Section("Real programs, alone", [*ALONE, crowded(LIGHTGBM)]),
+    Section("Real programs, two at once on the same cores", IN_PAIRS),
 ]

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from model import Line, Section
 from results import Results
-from terms import LIBGOMP, LIBULMT
+from terms import LIBGOMP, LIBULMT, PEERS
 
-Columns = Mapping[str, Callable[[Line], str]]  # those after the figures, by heading
+LEAST_SPREAD_SHOWN = 0.025  # in the manual: what rounds to 3% or more
 
 
 def number(value: float) -> str:
@@ -24,11 +24,11 @@ def times(ratio: float | None) -> str:
     return "" if ratio is None else f"{number(ratio)}x"
 
 
-def figure_cell(line: Line, side: str) -> str:
+def figure_cell(line: Line, side: str, least_spread: float = 0) -> str:
     figure = line.figure(side)
     if not figure:
         return "failed" if side in line.samples else "not run"
-    if len(line.samples[side].runs) == 1 or figure.median == 0:
+    if len(line.samples[side].runs) == 1 or figure.median == 0 or figure.spread < least_spread * figure.median:
         return number(figure.median)
     if figure.spread > figure.median / 2:  # the runs are far from symmetric
         return f"{number(figure.median)} ({number(figure.low)} to {number(figure.high)})"
@@ -78,40 +78,48 @@ def markdown(header: Sequence[str], rows: Iterable[Sequence[str]], numeric: rang
     return "\n".join(f"| {' | '.join(row)} |" for row in padded)
 
 
-def section_table(lines: Sequence[Line], columns: Columns) -> str:
+def scorecard_table(lines: Sequence[Line]) -> str:
     sides = [side.name for side in lines[0].case.sides]
     rows = [
         [line.row.title, f"`{line.case.name}`", line.row.unit]
         + [figure_cell(line, side) for side in sides]
-        + [cell(line) for cell in columns.values()]
+        + [result_cell(line), target_cell(line), line.verdict()]
         for line in lines
     ]
-    return markdown(["Work", "Case", "Unit", *sides, *columns], rows, range(3, 4 + len(sides)))
-
-
-def section_tables(results: Results, sections: Iterable[Section], columns: Columns) -> list[str]:
-    filled = [(title, lines) for title, cases in sections if (lines := results.lines(cases))]
-    return [f"### {title}\n\n{section_table(lines, columns)}" for title, lines in filled]
+    return markdown(["Work", "Case", "Unit", *sides, "Result", "Target", "Verdict"], rows, range(3, 4 + len(sides)))
 
 
 def scorecard(results: Results, sections: Sequence[Section]) -> str:
     """For those who work on libulmt."""
-    verdicts = [line.verdict() for _, cases in sections for line in results.lines(cases) if line.row.target]
+    filled = [(title, lines) for title, cases in sections if (lines := results.lines(cases))]
+    verdicts = [line.verdict() for _, lines in filled for line in lines if line.row.target]
     opening = f"Measured on {results.hardware}. Targets met: {verdicts.count('met')} of {len(verdicts)}."
-    columns = {"Result": result_cell, "Target": target_cell, "Verdict": Line.verdict}
-    return "\n\n".join([opening, *section_tables(results, sections, columns)])
+    return "\n\n".join([opening, *(f"### {title}\n\n{scorecard_table(lines)}" for title, lines in filled)])
 
 
-def users_tables(results: Results, sections: Iterable[Section]) -> str:
-    return "\n\n".join(section_tables(results, sections, {"Result": users_result_cell}))
+def users_table(lines: Sequence[Line], known_titles: Container[str]) -> str:
+    """Leave out what an earlier table or the header says, and columns that are empty."""
+    units = {line.row.unit for line in lines}
+    unit_in_header = f" ({units.pop()})" if len(units) == 1 else ""
+    is_repeat = all(line.row.title in known_titles for line in lines)
+    labels = {
+        "Case": [f"`{line.case.name}`" if line.row == line.case.rows[0] else "" for line in lines],
+        "Work": [] if is_repeat else [line.row.title for line in lines],
+        "Unit": [] if unit_in_header else [line.row.unit for line in lines],
+    }
+    figures = {
+        side.name + unit_in_header: [figure_cell(line, side.name, LEAST_SPREAD_SHOWN) for line in lines]
+        for side in lines[0].case.sides
+    }
+    everything = {**labels, **figures, "Result": [users_result_cell(line) for line in lines]}
+    columns = {heading: cells for heading, cells in everything.items() if any(cells)}
+    return markdown(list(columns), zip(*columns.values()), range(len(labels.keys() & columns), len(columns)))
 
 
-def headline_table(lines: Sequence[Line]) -> str:
-    sides = [side.name for side in lines[0].case.sides]
-
-    def median_cell(line: Line, side: str) -> str:
-        figure = line.figure(side)
-        return f"{number(figure.median)} {line.row.unit}" if figure else figure_cell(line, side)
-
-    rows = [[line.row.title, *(median_cell(line, side) for side in sides), times(line.speed_up())] for line in lines]
-    return markdown(["Work", *sides, "Speed-up over the best peer"], rows, range(1, 2 + len(sides)))
+def real_programs_table(alone: Sequence[Line], in_pairs: Sequence[Line]) -> str:
+    header = [f"{how}, over {peer}" for how in ("Alone", "Two at once") for peer in PEERS]
+    rows = [
+        [lines[0].row.title, *(times(line.speed_up([peer])) for line in lines for peer in PEERS)]
+        for lines in zip(alone, in_pairs)
+    ]
+    return markdown(["libulmt's speed-up", *header], rows, range(1, 1 + len(header)))

@@ -10,7 +10,7 @@ LIBGOMP, LIBOMP, LIBULMT = (Side(name, name) for name in ("libgomp", "libomp", "
 RUNTIMES = (LIBGOMP, LIBOMP, LIBULMT)
 WITH_HOT_TEAMS = (LIBGOMP, replace(LIBOMP, env={"KMP_HOT_TEAMS_MAX_LEVEL": "2"}), LIBULMT)
 PEERS = (LIBGOMP.name, LIBOMP.name)
-UNITS = {"ms": "ms", "us": "µs", "ns": "ns", "ns_per_task": "ns a task", "median_us": "µs", "cpu_ms": "ms"}
+UNITS = {"ms": "ms", "us": "µs", "ns": "ns", "ns_per_task": "ns/task", "median_us": "µs", "cpu_ms": "ms"}
 LEVEL_WITH_LIBOMP = Target("faster", 1, (LIBOMP.name,))
 
 

@@ -14,6 +14,7 @@ ulmt_test(bench_urgent_one_thread PROGRAM urgent_delay THREADS 1 EXIT 2 STDERR "
 ulmt_script_test(bench_hashtag_input COMMAND test_hashtag.py $<TARGET_FILE:hashtag>
                  NO_SANITIZERS "libulmt takes no part")
 ulmt_script_test(bench_demo COMMAND test_demo.py NO_SANITIZERS "it preloads libulmt into a shell")
+ulmt_script_test(bench_readme COMMAND test_readme.py NO_SANITIZERS "it builds its program as a user does")
 ulmt_script_test(bench_harness COMMAND test_harness.py)
 ulmt_script_test(bench_real COMMAND test_real.py)
 if(NOT ULMT_BENCH)

@@ -14,11 +14,11 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "bench/harness"))
 
 import results  # noqa: E402
-from cases import CASES  # noqa: E402
+from cases import CASES, SECTIONS  # noqa: E402
 from machine import BenchError  # noqa: E402
 from model import Case, Line, Row, Sample, Target  # noqa: E402
 from runner import Runner  # noqa: E402
-from tables import figure_cell, number, result_cell  # noqa: E402
+from tables import figure_cell, number, result_cell, users_table  # noqa: E402
 from terms import RUNTIMES, faster, within  # noqa: E402
 
 import docs  # noqa: E402
@@ -68,6 +68,12 @@ class Verdicts(unittest.TestCase):
     def test_a_wide_spread_shows_as_the_quartiles(self) -> None:
         self.assertEqual(figure_cell(line(faster(1), libulmt=[1, 2, 3000]), "libulmt"), "2.00 (1.50 to 1,500)")
 
+    def test_the_manual_leaves_out_small_spreads_and_known_titles(self) -> None:
+        lines = [line(faster(1), libgomp=[96, 100, 104], libomp=[94, 100, 106], libulmt=[50])]
+        for known, title in (([], ["Work"]), (["Work"], [])):
+            cells = [cell.strip() for cell in users_table(lines, known).splitlines()[-1].split("|")[1:-1]]
+            self.assertEqual(cells, ["`case`", *title, "100", "100 ±3%", "50.0", "2.00x"])
+
     def test_numbers_keep_three_digits(self) -> None:
         self.assertEqual([number(n) for n in (0, 0.01234, 9.996, 23456)], ["0", "0.0123", "10.0", "23,500"])
 
@@ -79,25 +85,35 @@ class Files(unittest.TestCase):
         self.root = Path(scratch.name)
         (self.root / "docs").mkdir()
         self.page = f"before\n{docs.BEGIN}\nstale\n{docs.END}\nafter\n"
-        for name in (docs.README, docs.MANUAL):
-            (self.root / name).write_text(self.page)
+        body = "above\n\n| stale |\n| stale |\n\nbelow\n\n| kept |\n"
+        self.sections = [f"### {title}\n\n{body}" for title, _ in SECTIONS]
+        (self.root / docs.README).write_text(self.page)
+        (self.root / docs.MANUAL).write_text(self.page + "".join(self.sections))
 
-    def test_docs_change_only_between_the_markers(self) -> None:
+    def test_docs_change_only_between_the_markers_and_in_each_sections_first_table(self) -> None:
         docs.write(self.root, complete_results())
-        for name in (docs.README, docs.MANUAL):
-            text = (self.root / name).read_text(encoding="utf-8")
-            self.assertRegex(text, rf"(?s)\Abefore\n{docs.BEGIN}\n.*Fibonacci.* 1\.50x .*{docs.END}\nafter\n\Z")
-            self.assertNotRegex(text, "stale|Target|Verdict|missed")
+        readme, manual = (docs.read(self.root, name) for name in (docs.README, docs.MANUAL))
+        row = r"GROMACS, a box of water +\|( +3\.00x \| +1\.50x \|){2}\n.*10.0 ns against 30.0 ns"
+        self.assertRegex(readme, rf"(?s)\Abefore\n{docs.BEGIN}\n.*{row}.*{docs.END}\nafter\n\Z")
+        self.assertRegex(manual, r"### Small tasks\n\nabove\n\n(\|.*\n){2}\| `fib` .* 1\.50x \|\n")
+        self.assertEqual(manual.count("|\n\nbelow\n\n| kept |\n"), len(SECTIONS))
+        self.assertNotRegex(readme + manual, "stale|Target|Verdict|missed")
         labels = list(ElementTree.parse(self.root / docs.CHART).getroot().itertext())
         self.assertIn("a <made-up> & odd machine", labels)
         self.assertIn("3.00x", labels)
 
-    def test_docs_stay_untouched_without_every_case_or_a_marker(self) -> None:
+    def test_the_real_pages_have_a_place_for_every_table(self) -> None:
+        docs.check_pages(ROOT)
+
+    def test_docs_stay_untouched_without_every_case_a_marker_or_a_table(self) -> None:
         with self.assertRaisesRegex(BenchError, "every case"):
             docs.write(self.root, results.Results("a machine"))
         (self.root / docs.MANUAL).write_text(docs.BEGIN)
         with self.assertRaisesRegex(BenchError, "markers"):
             docs.write(self.root, complete_results())
+        (self.root / docs.MANUAL).write_text(f"{self.page}### {SECTIONS[0].title}\n{''.join(self.sections[1:])}")
+        for attempt in (docs.check_pages, lambda root: docs.write(root, complete_results())):
+            self.assertRaisesRegex(BenchError, SECTIONS[0].title, attempt, self.root)
         self.assertEqual((self.root / docs.README).read_text(), self.page)
 
     def test_results_survive_saving_and_foreign_files_are_refused(self) -> None:
