@@ -50,16 +50,12 @@ def published_hashtag(percent: int) -> Case:
 
 def contended_lock(length_us: int) -> Case:
     command = f"bench/lock_beside_work {300000 // length_us} {{steps[{1000 * length_us}]}}"
-    return case(
-        f"suspend-{length_us}us", f"Tasks of {duration(length_us)}, 40% locked", command, "ms", None
-    )
+    return case(f"suspend-{length_us}us", f"Tasks of {duration(length_us)}, 40% locked", command, "ms", None)
 
 
 def writers(length_us: int) -> Case:
     command = f"bench/lock_writers {150000 // length_us} {{steps[{1000 * length_us}]}}"
-    return case(
-        f"writers-{length_us}us", f"Writers, {duration(length_us)} an update", command, "ms", None
-    )
+    return case(f"writers-{length_us}us", f"Writers, {duration(length_us)} an update", command, "ms", None)
 
 
 def relaxed(base: Case) -> Case:
