@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 
 # shellcheck disable=SC2034 # the scripts that source this file use these
 {
-    BUILD_PACKAGES=(cmake make gcc libc6-dev libelf-dev libjansson-dev)
+    BUILD_PACKAGES=(cmake make gcc libc6-dev libelf-dev libjansson-dev zlib1g-dev)
     TEST_PACKAGES=("${BUILD_PACKAGES[@]}" g++ gfortran pkgconf python3 git file dpkg-dev xz-utils libcriterion-dev gcc-12-source
         libopenblas-dev libfftw3-dev openmpi-bin libopenmpi-dev clang 'libomp-dev|libomp-*-dev' gdb valgrind graphviz
         libunwind-dev libgc-dev rpm mpich libmpich-dev)
@@ -85,7 +85,7 @@ need_conda_packages() {
 # A current GCC for the oldest glibc that libulmt supports.
 need_portable_toolchain() {
     need_conda_packages "$PORTABLE_TOOLCHAIN" gcc_impl_linux-64=14 gxx_impl_linux-64=14 gfortran_impl_linux-64=14 \
-        "sysroot_linux-64=$OLDEST_GLIBC" elfutils jansson patchelf
+        "sysroot_linux-64=$OLDEST_GLIBC" elfutils jansson zlib patchelf
 }
 
 # quietly COMMAND...: shows the command's output only if it fails.

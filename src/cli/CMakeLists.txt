@@ -1,16 +1,16 @@
 # The command shares the library's tables and rules, so that it cannot disagree with them.
-add_executable(ulmt_command command.c help.c launch.c listing.c main.c run.c ../base/message.c ../base/options.c
-                            ../trace/files.c ../trace/text.c)
+add_executable(ulmt_command command.c help.c launch.c listing.c main.c run.c subcommands.c ../base/message.c
+                            ../base/options.c ../trace/files.c ../trace/text.c)
 target_include_directories(ulmt_command PRIVATE .. ${PROJECT_SOURCE_DIR}/kernel)
 target_compile_definitions(ulmt_command PRIVATE ULMT_VERSION="${PROJECT_VERSION}"
                                                 ULMT_LIBRARY_NAME="libulmt.so.${PROJECT_VERSION_MAJOR}")
-target_link_libraries(ulmt_command PRIVATE m)
+target_link_libraries(ulmt_command PRIVATE m ${CMAKE_DL_LIBS})
 add_dependencies(ulmt_command ulmt) # to Ninja, "ulmt" is the command's file
 set_target_properties(ulmt_command PROPERTIES OUTPUT_NAME ulmt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 include(CheckCSourceCompiles)
 
-# A user without root may have neither library, and `ulmt run` needs none.
+# A user without root may lack these libraries, and `ulmt run` needs none.
 function(ulmt_add_subcommands names package header library)
     string(TOUPPER ULMT_${package} prefix)
     find_path(${prefix}_INCLUDE_DIR ${header})
@@ -34,5 +34,8 @@ endfunction()
 
 ulmt_add_subcommands("`check`" libelf gelf.h elf check.c check_machine.c check_preemption.c libraries.c object.c
                      ../base/exports.c ../preempt/object_rules.c)
-ulmt_add_subcommands("`compare` and `report`" jansson jansson.h jansson compare.c document.c picture.c report.c tables.c
-                     timeline.c trial.c)
+ulmt_add_subcommands("`compare` and `report`" jansson jansson.h jansson compare.c difference.c libomp.c trial.c)
+if(ULMT_JANSSON_WORKS)
+    ulmt_add_subcommands("`report`" zlib zlib.h z arrows.c document.c legend.c picture.c ranks.c report.c tables.c
+                         timeline.c)
+endif()

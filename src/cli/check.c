@@ -4,6 +4,7 @@
 #include "base/exports.h"
 #include "cli/command.h"
 #include "cli/launch.h"
+#include "cli/subcommands.h"
 #include "trace/text.h"
 
 #include <stdarg.h>

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include "cli/subcommands.h"
 #include "trace/text.h"
 
 #include <errno.h>
@@ -8,6 +9,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+const char *file_in_hand;
 
 void complain(const char *format, ...)
 {
@@ -20,10 +23,22 @@ void complain(const char *format, ...)
     (void)fprintf(stderr, "ulmt: %s\n", text_clean(line));
 }
 
+void finish(int status)
+{
+    if (fflush(stdout) != 0 || ferror(stdout))
+        fail("cannot write the output: %s", strerror(errno));
+    exit(status);
+}
+
+void run_out_of_memory(void)
+{
+    fail("out of memory%s%s", file_in_hand ? " while reading " : "", file_in_hand ? file_in_hand : "");
+}
+
 void *checked(void *allocated)
 {
     if (!allocated)
-        fail("out of memory");
+        run_out_of_memory();
     return allocated;
 }
 
@@ -40,6 +55,15 @@ char *format_text(const char *format, ...)
 char *clean_copy(const char *text)
 {
     return text_clean(checked(strdup(text ? text : "")));
+}
+
+ssize_t read_line(char **line, size_t *size, FILE *file)
+{
+    errno = 0;
+    ssize_t length = getline(line, size, file);
+    if (length < 0 && errno == ENOMEM)
+        run_out_of_memory();
+    return length;
 }
 
 // The capacity is not stored: it is the count, rounded up to a power of two.
@@ -74,6 +98,13 @@ const char *take_flag(char ***words, const char *name)
     return *(*words)++;
 }
 
+bool take_switch(char ***words, const char *name)
+{
+    bool found = **words && strcmp(**words, name) == 0;
+    *words += found;
+    return found;
+}
+
 double number_for_flag(const char *name, const char *value, double least, double most)
 {
     char *end;
@@ -83,17 +114,31 @@ double number_for_flag(const char *name, const char *value, double least, double
     return number;
 }
 
+void answer_help_flag(const char *word)
+{
+    if (!is_help_flag(word))
+        return;
+    print_help_of(current_subcommand);
+    finish(STATUS_YES);
+}
+
 void end_flags(char ***words)
 {
-    if (**words && strcmp(**words, "--") == 0)
-        ++*words;
-    else if (**words && ***words == '-')
-        fail("%s is not a flag of this command; see `ulmt --help`", **words);
+    answer_help_flag(**words);
+    if (!take_switch(words, "--") && **words && (**words)[0] == '-' && (**words)[1])
+        fail("%s is not a flag of this command; see `ulmt %s --help`", **words, current_subcommand->name);
+}
+
+const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
 }
 
 struct duration_text duration(double nanoseconds)
 {
     static const char *const units[] = {"ns", "us", "ms", "s"};
+    if (isnan(nanoseconds))
+        return (struct duration_text){"-"};
     size_t unit = 0;
     double value = nanoseconds;
     for (; fabs(value) >= 999.5 && unit + 1 < COUNT_OF(units); unit++)

@@ -1,114 +1,85 @@
 // ulmt compare. One untimed run with statistics shows that libulmt was at work, and warms the caches; then the timed
-// runs alternate, so that a drift in the machine's speed falls on both sides.
+// runs alternate, so that a drift in the machine's speed falls on every side.
 #include "cli/command.h"
-#include "cli/launch.h"
-#include "cli/trial.h"
+#include "cli/difference.h"
+#include "cli/libomp.h"
+#include "cli/subcommands.h"
 
 #include <jansson.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-enum { STOCK, ULMT, SIDES, MOST_RUNS = 1000, LONGEST_SHOWN = 200 };
+enum { STOCK, ULMT, LIBOMP, MOST_SIDES, MOST_RUNS = 1000 };
 
 struct side {
     const char *name;
+    struct trial_plan plan;
     struct trial first;
     double times[MOST_RUNS], cpu_times[MOST_RUNS];
     const char *difference; // the first between one of its runs and the first stock run
-    bool timed_out;
+    bool was_cut_short;     // a run timed out, or ended unlike the first stock run, so its time means nothing
 };
 
-static const char *ending_of(const struct trial *trial)
+struct comparison {
+    struct side sides[MOST_SIDES];
+    int side_count, runs;
+    const char *libomp_file;
+    bool was_active;
+};
+
+static struct trial run_with_statistics(struct trial_plan plan, FILE *statistics)
 {
-    if (trial->timed_out)
-        return "timed out";
-    if (WIFSIGNALED(trial->status))
-        return format_text("killed by signal %d (%s)", WTERMSIG(trial->status), strsignal(WTERMSIG(trial->status)));
-    return format_text("exit status %d", WEXITSTATUS(trial->status));
+    plan.variable = "ULMT_STATS";
+    plan.value = format_text("/proc/%d/fd/%d", getpid(), fileno(statistics)); // the program inherits no descriptor
+    return run_trial(plan);
 }
 
-static const char *shown(const char *line, ssize_t length)
+// Only libulmt would answer the request for statistics, so asking costs the other runtimes nothing.
+static struct trial run_without_libulmt(struct trial_plan plan)
 {
-    return length < 0 ? "(end of output)" : clean_copy(format_text("%.*s", (int)strcspn(line, "\n"), line));
-}
-
-// Returns NULL if there is none.
-static const char *difference_in_output(FILE *expected, FILE *got)
-{
-    static char *lines[2];
-    static size_t sizes[2];
-    rewind(expected);
-    rewind(got);
-    for (size_t number = 1;; number++) {
-        ssize_t lengths[] = {getline(&lines[0], &sizes[0], expected), getline(&lines[1], &sizes[1], got)};
-        if (lengths[0] < 0 && lengths[1] < 0)
-            return NULL;
-        if (lengths[0] != lengths[1] || memcmp(lines[0], lines[1], (size_t)lengths[0]) != 0)
-            return format_text("line %zu\n  < %.*s\n  > %.*s", number, LONGEST_SHOWN, shown(lines[0], lengths[0]),
-                               LONGEST_SHOWN, shown(lines[1], lengths[1]));
-    }
-}
-
-static const char *difference_between(const struct trial *expected, const struct trial *got)
-{
-    if (expected->status != got->status || expected->timed_out != got->timed_out)
-        return format_text("the ending\n  < %s\n  > %s", ending_of(expected), ending_of(got));
-    return difference_in_output(expected->output, got->output);
-}
-
-// The program inherits no descriptor of ours, so it gets a name.
-static const char *name_of_scratch(FILE *file)
-{
-    return format_text("/proc/%d/fd/%d", getpid(), fileno(file));
-}
-
-// Only libulmt would answer the request for statistics, so asking costs a stock run nothing.
-static struct trial run_stock_trial(struct trial_plan plan)
-{
-    static FILE *statistics;
-    if (!statistics)
-        statistics = scratch_file();
-    plan.statistics = name_of_scratch(statistics);
-    struct trial trial = run_trial(plan);
-    rewind(statistics);
+    FILE *statistics = scratch_file();
+    struct trial trial = run_with_statistics(plan, statistics);
     if (fgetc(statistics) != EOF)
         fail("%s loads libulmt by itself, so it has no stock run to compare with; link it without -lulmt",
              plan.program[0]);
+    (void)fclose(statistics);
     return trial;
 }
 
-static void run_side(struct side *sides, int which, int run, struct trial_plan plan)
+static void run_side(struct side *sides, int which, int run)
 {
     struct side *side = &sides[which];
-    plan.with_libulmt = which == ULMT;
-    struct trial trial = plan.with_libulmt ? run_trial(plan) : run_stock_trial(plan);
+    struct trial trial = which == ULMT ? run_trial(side->plan) : run_without_libulmt(side->plan);
+    if (!run)
+        side->first = trial;
     side->times[run] = trial.nanoseconds;
     side->cpu_times[run] = trial.cpu_nanoseconds;
-    side->timed_out |= trial.timed_out;
+    side->was_cut_short |= trial.timed_out || !end_alike(&sides[STOCK].first, &trial);
     if (!side->difference && (run || which != STOCK))
         side->difference = difference_between(&sides[STOCK].first, &trial);
     if (run)
         (void)fclose(trial.output);
-    else
-        side->first = trial;
 }
 
-static void describe_activity(struct trial_plan plan)
+// Returns whether libulmt ran anything.
+static bool describe_activity(struct trial_plan plan)
 {
     FILE *file = scratch_file();
-    plan.with_libulmt = true;
-    plan.statistics = name_of_scratch(file);
-    struct trial trial = run_trial(plan);
+    struct trial trial = run_with_statistics(plan, file);
     json_t *statistics = json_loadf(file, 0, NULL);
-    if (!statistics)
+    json_int_t tasks = json_integer_value(json_object_get(statistics, "tasks"));
+    if (!statistics) {
         printf("libulmt left no statistics (%s): `ulmt check` tells whether it can take over.\n", ending_of(&trial));
-    else if (!json_is_true(json_object_get(statistics, "active")))
+    } else if (!json_is_true(json_object_get(statistics, "active"))) {
         printf("libulmt stood down: %s\n", clean_copy(json_string_value(json_object_get(statistics, "reason"))));
-    else
-        printf("libulmt was active: %lld tasks, %lld preemptions.\n",
-               json_integer_value(json_object_get(statistics, "tasks")),
+    } else if (!tasks && !json_integer_value(json_object_get(statistics, "regions"))) {
+        puts("libulmt was loaded, but the program ran no parallel region or task.");
+    } else {
+        printf("libulmt was active: %lld tasks, %lld preemptions.\n", tasks,
                json_integer_value(json_object_get(statistics, "preemptions")));
+        return true;
+    }
+    return false;
 }
 
 static int by_value(const void *left, const void *right)
@@ -124,11 +95,13 @@ static double median(double *values, int count)
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-static void print_times(struct side *sides, int runs)
+static void print_times(struct comparison *comparison)
 {
-    double medians[SIDES];
+    struct side *sides = comparison->sides;
+    int runs = comparison->runs;
+    double medians[MOST_SIDES] = {0};
     printf("\n%-8s %10s %10s %10s %10s  %s\n", "", "median", "fastest", "slowest", "CPU", "ending");
-    for (int which = 0; which < SIDES; which++) {
+    for (int which = 0; which < comparison->side_count; which++) {
         struct side *side = &sides[which];
         medians[which] = median(side->times, runs);
         printf("%-8s %10s %10s %10s %10s  %s\n", side->name, duration(medians[which]).text,
@@ -136,48 +109,87 @@ static void print_times(struct side *sides, int runs)
                duration(median(side->cpu_times, runs)).text, ending_of(&side->first));
     }
     putchar('\n');
-    if (!sides[STOCK].timed_out && !sides[ULMT].timed_out)
-        printf("Speed-up with libulmt: %.2fx, over %d run%s each.\n", medians[STOCK] / medians[ULMT], runs,
-               runs > 1 ? "s" : "");
+    if (sides[STOCK].was_cut_short || sides[ULMT].was_cut_short)
+        return;
+    if (!comparison->was_active) {
+        puts("These times say nothing about libulmt, which was not seen at work.");
+        return;
+    }
+    printf("Speed-up with libulmt: %.2fx", medians[STOCK] / medians[ULMT]);
+    if (comparison->side_count > LIBOMP && !sides[LIBOMP].was_cut_short)
+        printf(" against stock and %.2fx against libomp", medians[LIBOMP] / medians[ULMT]);
+    printf(", over %d run%s each.\n", runs, plural((size_t)runs));
 }
 
-static int print_verdict(const struct side *sides)
+static int print_verdict(const struct comparison *comparison)
 {
-    if (sides[ULMT].difference)
-        printf("The output differs (< stock, > libulmt), first in %s\n", sides[ULMT].difference);
+    const struct side *sides = comparison->sides;
+    const char *ignored = describe_ignored(&sides[STOCK].first);
+    if (ignored)
+        puts(ignored);
+    bool differs = sides[STOCK].difference;
+    for (const struct side *side = sides + ULMT; side < sides + comparison->side_count; side++) {
+        if (side->difference)
+            printf("The output differs (< stock, > %s), first in %s\n", side->name, side->difference);
+        differs |= side->difference != NULL;
+    }
     if (sides[STOCK].difference)
         printf("The stock runs differ among themselves, first in %s\n", sides[STOCK].difference);
-    if (sides[ULMT].difference || sides[STOCK].difference)
+    if (sides[STOCK].difference && !sides[STOCK].was_cut_short)
+        puts("To leave out such lines, as for timings, give --ignore=REGEX.");
+    if (differs)
         return STATUS_NO;
-    puts(sides[ULMT].timed_out ? "No run ended in time." : "The output agrees.");
-    return sides[ULMT].timed_out ? STATUS_NO : STATUS_YES;
+    puts(sides[STOCK].first.timed_out ? "No run ended in time." : "The output agrees.");
+    return sides[STOCK].first.timed_out ? STATUS_NO : STATUS_YES;
 }
 
-int command_compare(char **words)
+// Returns what the plans of all sides share.
+static struct trial_plan read_request(char **words, struct comparison *comparison)
 {
-    static struct side sides[SIDES] = {{.name = "stock"}, {.name = "libulmt"}};
     struct trial_plan plan = {0};
-    int runs = 3;
-    for (const char *value;;) {
-        if ((value = take_flag(&words, "--runs")))
-            runs = (int)number_for_flag("--runs", value, 1, MOST_RUNS);
-        else if ((value = take_flag(&words, "--timeout")))
+    for (const char *value; *words;) {
+        if ((value = take_flag(&words, "--runs"))) {
+            comparison->runs = (int)number_for_flag("--runs", value, 1, MOST_RUNS);
+        } else if ((value = take_flag(&words, "--timeout"))) {
             plan.timeout_seconds = number_for_flag("--timeout", value, 0.001, 1e6);
-        else if (!take_option_flag(&words))
+        } else if ((value = take_flag(&words, "--ignore"))) {
+            ignore_lines(value);
+        } else if (take_switch(&words, "--libomp") || (value = take_flag(&words, "--libomp"))) {
+            comparison->side_count = LIBOMP + 1;
+            // dlopen would not look for a bare name in this directory.
+            comparison->libomp_file =
+                value && *value ? format_text("%s%s", strchr(value, '/') ? "" : "./", value) : NULL;
+        } else if (!take_option_flag(&words)) {
             break;
+        }
     }
     end_flags(&words);
     if (!*words)
         fail("expected a program: ulmt compare [OPTIONS] -- PROGRAM [ARGUMENTS]");
     if (!find_program(*words))
         fail("cannot run %s: there is no such program", *words);
-    check_outputs();
     plan.program = words;
+    return plan;
+}
+
+int command_compare(char **words)
+{
+    static struct comparison comparison = {
+        .sides = {{.name = "stock"}, {.name = "libulmt"}, {.name = "libomp"}}, .side_count = ULMT + 1, .runs = 3};
+    struct side *sides = comparison.sides;
+    struct trial_plan plan = read_request(words, &comparison);
+    check_outputs();
     allow_priorities();
-    describe_activity(plan);
-    for (int run = 0; run < runs; run++)
-        for (int which = 0; which < SIDES; which++)
-            run_side(sides, which, run, plan);
-    print_times(sides, runs);
-    return print_verdict(sides);
+    for (int which = 0; which < comparison.side_count; which++) {
+        sides[which].plan = plan;
+        sides[which].plan.loading = loading_for(which == ULMT, plan.program[0]);
+    }
+    if (comparison.side_count > LIBOMP)
+        printf("libomp was active: %s\n", clean_copy(move_to_libomp(&sides[LIBOMP].plan, comparison.libomp_file)));
+    comparison.was_active = describe_activity(sides[ULMT].plan);
+    for (int run = 0; run < comparison.runs; run++)
+        for (int which = 0; which < comparison.side_count; which++)
+            run_side(sides, which, run);
+    print_times(&comparison);
+    return print_verdict(&comparison);
 }

@@ -1,25 +1,12 @@
-// ulmt --help and ulmt options: the options table, for a terminal and as docs/options.md.
+// Help, and ulmt options: the tables of subcommands and options, for a terminal and as docs/options.md.
 #include "cli/command.h"
 #include "cli/launch.h"
+#include "cli/subcommands.h"
 
 #include <stdio.h>
 #include <string.h>
 
 enum { HELP_WIDTH = 80, HELP_INDENT = 6 };
-
-static const char usage[] = "Usage:\n"
-                            "  ulmt run [OPTIONS] -- PROGRAM [ARGUMENTS]\n"
-                            "      Run an OpenMP program on libulmt. Sets LD_PRELOAD, and if it is unset,\n"
-                            "      OMP_MAX_TASK_PRIORITY=" DEFAULT_MAX_PRIORITY ".\n"
-                            "  ulmt compare [--runs=N] [--timeout=SECONDS] [OPTIONS] -- PROGRAM [ARGUMENTS]\n"
-                            "      Time it on stock libgomp and on libulmt, and compare its output.\n"
-                            "  ulmt check [OPTIONS] PROGRAM\n"
-                            "      Without running it: can libulmt take over, and preempt its tasks?\n"
-                            "  ulmt report [--output=FILE] [--html] [--from=US] [--to=US] FILE\n"
-                            "      Show statistics as tables, or draw a trace as SVG or HTML.\n"
-                            "  ulmt options | --help | --version\n"
-                            "\n"
-                            "Options, each of which sets the variable beside it:\n";
 
 static const char file_names[] = "In a file name, %p stands for the process id, %r for the MPI rank and %% for %.";
 
@@ -48,10 +35,9 @@ static void print_wrapped(const char *text, int indent)
     putchar('\n');
 }
 
-int command_help(char **words)
+static void print_options(void)
 {
-    (void)words;
-    printf("%s", usage);
+    puts("\nOptions, each of which sets the variable beside it:");
     for (const struct option_entry *entry = option_table; entry < option_table + option_count; entry++) {
         char standard[OPTION_TEXT_SIZE];
         option_describe_default(entry, standard);
@@ -62,6 +48,36 @@ int command_help(char **words)
     putchar('\n');
     print_wrapped(answers, 0);
     puts(file_names);
+}
+
+void print_help_of(const struct subcommand *subcommand)
+{
+    if (subcommand->perform == command_help) {
+        puts("Usage: ulmt COMMAND [ARGUMENTS], or ulmt --version\n");
+        for (const struct subcommand *each = subcommands; each->name; each++)
+            printf("  %-9s%s\n", each->name, each->summary);
+        print_options();
+        return;
+    }
+    printf("Usage: ulmt %s%s%s\n", subcommand->name, *subcommand->arguments ? " " : "", subcommand->arguments);
+    print_wrapped(subcommand->summary, HELP_INDENT);
+    for (char *rest = subcommand->details ? format_text("%s", subcommand->details) : NULL; rest;) {
+        putchar('\n');
+        print_wrapped(strsep(&rest, "\n"), 0);
+    }
+    if (subcommand->flags)
+        puts("\nFlags:");
+    for (char *rest = subcommand->flags ? format_text("%s", subcommand->flags) : NULL; rest;) {
+        printf("  %s\n", strsep(&rest, "\t"));
+        print_wrapped(rest ? strsep(&rest, "\n") : "", HELP_INDENT);
+    }
+    if (subcommand->lists_options)
+        print_options();
+}
+
+int command_help(char **words)
+{
+    print_help_of(find_subcommand(*words ? *words : "help"));
     return STATUS_YES;
 }
 

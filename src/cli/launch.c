@@ -149,20 +149,6 @@ static const char *value_of(const char *variable)
     return value ? value : "";
 }
 
-// LD_PRELOAD cannot hold a path with a space, but the search path can.
-static const char *libraries_for_preload(bool with_mpi)
-{
-    char *directory = library_directory();
-    if (strchr(directory, ':'))
-        fail("the loader cannot preload from %s: the name has a colon", directory);
-    const char *prefix = strchr(directory, ' ') ? "" : format_text("%s/", directory);
-    if (!*prefix)
-        setenv("LD_LIBRARY_PATH", joined(directory, value_of("LD_LIBRARY_PATH")), true);
-    with_mpi = with_mpi && access(format_text("%s/%s", directory, mpi_library), R_OK) == 0;
-    return joined(format_text("%s" ULMT_LIBRARY_NAME, prefix),
-                  with_mpi ? format_text("%s%s", prefix, mpi_library) : "");
-}
-
 static bool links_our_mpi(const char *program)
 {
 #ifdef ULMT_MPI_SONAME
@@ -174,8 +160,30 @@ static bool links_our_mpi(const char *program)
 #endif
 }
 
-void set_preload(bool with_libulmt, const char *program)
+void search_first(struct loading *loading, const char *directory)
 {
+    loading->search_path = joined(directory, loading->search_path);
+}
+
+// LD_PRELOAD cannot hold a path with a space, but the search path can.
+static const char *libraries_for_preload(struct loading *loading, bool has_mpi, const char *program)
+{
+    char *directory = library_directory();
+    if (strchr(directory, ':'))
+        fail("the loader cannot preload from %s: the name has a colon", directory);
+    const char *prefix = strchr(directory, ' ') ? "" : format_text("%s/", directory);
+    if (!*prefix)
+        search_first(loading, directory);
+    // links_our_mpi starts the loader, so it comes last.
+    bool with_mpi =
+        !has_mpi && access(format_text("%s/%s", directory, mpi_library), R_OK) == 0 && links_our_mpi(program);
+    return joined(format_text("%s" ULMT_LIBRARY_NAME, prefix),
+                  with_mpi ? format_text("%s%s", prefix, mpi_library) : "");
+}
+
+struct loading loading_for(bool with_libulmt, const char *program)
+{
+    struct loading loading = {.search_path = format_text("%s", value_of("LD_LIBRARY_PATH"))};
     // libulmt must come before any OpenMP runtime, and AddressSanitizer insists on being first.
     const char *before = "", *after = "";
     bool has_mpi = false; // the user's choice, perhaps for another MPI
@@ -188,10 +196,17 @@ void set_preload(bool with_libulmt, const char *program)
         else if (is_mpi ? with_libulmt : strncmp(basename(library), "libulmt.so", strlen("libulmt.so")) != 0)
             after = joined(after, library);
     }
-    const char *ours = with_libulmt ? libraries_for_preload(!has_mpi && links_our_mpi(program)) : "";
-    const char *all = joined(joined(before, ours), after);
-    if (*all)
-        setenv("LD_PRELOAD", all, true);
+    const char *ours = with_libulmt ? libraries_for_preload(&loading, has_mpi, program) : "";
+    loading.preload = joined(joined(before, ours), after);
+    return loading;
+}
+
+void set_loading(struct loading loading)
+{
+    if (*loading.search_path)
+        setenv("LD_LIBRARY_PATH", loading.search_path, true);
+    if (*loading.preload)
+        setenv("LD_PRELOAD", loading.preload, true);
     else
         unsetenv("LD_PRELOAD");
 }

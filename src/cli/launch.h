@@ -15,8 +15,15 @@ void check_outputs(void);
 // The file that a shell would run for this name, or NULL.
 char *find_program(const char *name);
 
-// Keeps whatever else LD_PRELOAD names. Adds libulmt-mpi.so if the program links the MPI that it was built for.
-void set_preload(bool with_libulmt, const char *program);
+// LD_PRELOAD and LD_LIBRARY_PATH.
+struct loading {
+    const char *preload, *search_path;
+};
+
+// Keeps whatever else the variables name. Adds libulmt-mpi.so if the program links the MPI that it was built for.
+struct loading loading_for(bool with_libulmt, const char *program);
+void search_first(struct loading *loading, const char *directory);
+void set_loading(struct loading loading);
 void allow_priorities(void);
 
 // If it cannot, says why and exits as a shell would: 127 for a missing program, else 126.

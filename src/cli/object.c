@@ -25,13 +25,24 @@ _Noreturn static void reject(const struct file *file)
     fail("%s is a truncated or damaged ELF file", file->path);
 }
 
+_Noreturn static void reject_script(const char *path)
+{
+    const char *name = file_name_of(path);
+    char *behind_libtool = format_text("%.*s.libs/%s", (int)(name - path), path, name);
+    fail("%s is a script: check %s, or run `ulmt run --stats -- %s`, whose summary shows whether libulmt took over",
+         path,
+         access(behind_libtool, X_OK) == 0 ? format_text("%s, which it starts", behind_libtool)
+                                           : "the program that it starts or the module that it imports",
+         path);
+}
+
 static void reject_foreign(const char *path, int descriptor)
 {
     char start[SELFMAG] = "";
     if (pread(descriptor, start, sizeof start, 0) <= 0)
         fail("%s is empty", path);
     if (memcmp(start, "#!", 2) == 0)
-        fail("%s is a script: check the program or library that it runs", path);
+        reject_script(path);
     if (memcmp(start, ELFMAG, SELFMAG) != 0)
         fail("%s is not an ELF program or library", path);
 }

@@ -1,55 +1,59 @@
-// A timeline as SVG, with no script and no reference to anything outside it. Its size depends on the lanes, not on
-// the trace: slices too thin to see are merged, and each column of pixels shows the most urgent of them.
+// The picture's size depends on the lanes, not on the trace. A slice that is wide enough is a bar. Where slices are
+// thinner, a lane is cut into bins, each a stack of colours as high as their shares of its time, so that idle time
+// still shows. Drawing only the most urgent slice of each bin would make a thread that is mostly idle look full.
+#include "cli/picture.h"
+
+#include "cli/arrows.h"
 #include "cli/command.h"
-#include "cli/report.h"
+#include "cli/legend.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
+// In pixels.
 enum {
     WIDTH = 920,
     LEFT = 80,
     COLUMNS = WIDTH - LEFT - 24,
-    TOP = 48,
-    LANE_PITCH = 40,
-    BAR_HEIGHT = 26,
+    TOP = 36,
+    HEADING_PITCH = 22,
     AXIS_HEIGHT = 44,
     LEGEND_PITCH = 20,
     LETTER_WIDTH = 7,
-    THINNEST_SLICE = 2,
-    MOST_ARROWS = 300,
-    MOST_IN_LEGEND = 12,
-    MOST_TICKS = 10,
+    LETTER_HEIGHT = 12,
+    THINNEST_BAR = 4,
+    BIN_WIDTH = 3,
+    MARK_WIDTH = 12,
 };
 
-static const char implicit_colour[] = "#8c959f";
-static const char *const priority_colours[] = {"#3b75af", "#2a9187", "#5f9632", "#b8860b", "#dd6b20", "#cf2e3c"};
-static const char *const construct_colours[] = {"#3b75af", "#dd6b20", "#2a9187", "#8559b5",
-                                                "#5f9632", "#c2478f", "#b8860b", "#80594a"};
+enum { BINS = COLUMNS / BIN_WIDTH, MARKS = COLUMNS / MARK_WIDTH + 1, MOST_TICKS = 10 };
 
-struct lane {
-    int top;
-    const struct series *thin[COLUMNS + 1];
-    bool preempted[COLUMNS + 1];
-};
+// The more lanes, the lower each. The gap is above the bar, and holds the marks of preemptions.
+static const struct spacing {
+    size_t most_lanes;
+    int gap, bar;
+} spacings[] = {{8, 12, 28}, {24, 6, 18}, {128, 3, 10}, {SIZE_MAX, 1, 5}};
 
-// What the view holds of one series.
-struct share {
-    const struct series *series;
-    const char *colour;
-    size_t slices;
-    double time;
+// A lane, as drawn.
+struct row {
+    const struct lane *lane;
+    int top; // of its bars
+    float shares[BINS][MOST_SHADES];
+    bool has_thin_slice[BINS];
+    short marks[MARKS]; // the x of one preemption in each stretch of a mark's width, or 0
 };
 
 struct picture {
     const struct timeline *timeline;
     struct view view;
-    struct lane *lanes[MOST_LANES];
-    struct share *shares;  // by series
-    struct share **legend; // the visible ones, most urgent first
-    size_t legend_count, preemptions, arrows;
-    int bottom; // of the lanes
+    struct legend legend;
+    struct arrows arrows;
+    struct spacing spacing;
+    struct row *rows;    // by lane
+    struct row **sorted; // from the top
+    size_t preemptions;
+    double thin_width; // of all slices that are too thin for a bar
+    int bottom;        // of the lanes
 };
 
 // Prints at most `most` characters, the last of them an ellipsis if there are more.
@@ -73,79 +77,56 @@ static double column_of(const struct picture *picture, double time)
     return COLUMNS * fmin(fmax((time - picture->view.from) / (picture->view.to - picture->view.from), 0), 1);
 }
 
-static bool in_view(const struct picture *picture, double begin, double end)
+static int by_process_then_thread(const void *left, const void *right)
 {
-    return end >= picture->view.from && begin <= picture->view.to;
+    const struct lane *a = (*(struct row *const *)left)->lane, *b = (*(struct row *const *)right)->lane;
+    if (a->process != b->process)
+        return a->process < b->process ? -1 : 1;
+    return (a->thread > b->thread) - (a->thread < b->thread);
 }
 
-static bool shows_arrow(const struct picture *picture, const struct arrow *arrow)
+static bool has_heading(const struct picture *picture, size_t place)
 {
-    return arrow->complete && arrow->times[0] >= picture->view.from && arrow->times[1] <= picture->view.to;
+    return picture->timeline->process_count > 1 &&
+           (!place || picture->sorted[place]->lane->process != picture->sorted[place - 1]->lane->process);
 }
 
-static long urgency(const struct series *series)
+static void lay_out_rows(struct picture *picture)
 {
-    return series->implicit ? -1 : series->priority;
-}
-
-static int by_urgency_then_time(const void *left, const void *right)
-{
-    const struct share *a = *(struct share *const *)left, *b = *(struct share *const *)right;
-    if (urgency(a->series) != urgency(b->series))
-        return urgency(a->series) < urgency(b->series) ? 1 : -1;
-    return (a->time < b->time) - (a->time > b->time);
-}
-
-static bool starts_level(const struct picture *picture, size_t i)
-{
-    const struct series *series = picture->legend[i]->series;
-    return !series->implicit && (i == 0 || series->priority != picture->legend[i - 1]->series->priority);
-}
-
-// By priority, from blue to red, if there are several; else by construct.
-static void choose_colours(struct picture *picture)
-{
-    size_t levels = 0;
-    for (size_t i = 0; i < picture->legend_count; i++)
-        levels += starts_level(picture, i);
-    for (size_t i = 0, level = levels; i < picture->legend_count; i++) {
-        struct share *share = picture->legend[i];
-        level -= starts_level(picture, i);
-        if (share->series->implicit)
-            share->colour = implicit_colour;
-        else if (levels > 1)
-            share->colour = priority_colours[level * (COUNT_OF(priority_colours) - 1) / (levels - 1)];
-        else
-            share->colour = construct_colours[i % COUNT_OF(construct_colours)];
+    size_t count = picture->timeline->lane_count;
+    const struct spacing *spacing = spacings;
+    while (count > spacing->most_lanes)
+        spacing++;
+    picture->spacing = *spacing;
+    picture->rows = checked(calloc(count, sizeof *picture->rows));
+    picture->sorted = checked(calloc(count, sizeof *picture->sorted));
+    for (size_t i = 0; i < count; i++) {
+        picture->rows[i].lane = &picture->timeline->lanes[i];
+        picture->sorted[i] = &picture->rows[i];
     }
-}
-
-static void survey(struct picture *picture)
-{
-    const struct timeline *timeline = picture->timeline;
-    picture->shares = checked(calloc(timeline->series_count, sizeof *picture->shares));
-    for (size_t i = 0; i < timeline->slice_count; i++) {
-        const struct slice *slice = &timeline->slices[i];
-        if (!in_view(picture, slice->begin, slice->end))
-            continue;
-        struct share *share = &picture->shares[slice->series];
-        share->series = &timeline->series[slice->series];
-        if (!share->slices++)
-            *APPEND(picture->legend, picture->legend_count) = share;
-        share->time += fmin(slice->end, picture->view.to) - fmax(slice->begin, picture->view.from);
-        picture->preemptions += slice->preempted && slice->end <= picture->view.to;
-    }
-    for (size_t i = 0; i < timeline->arrow_count; i++)
-        picture->arrows += shows_arrow(picture, &timeline->arrows[i]);
-    qsort(picture->legend, picture->legend_count, sizeof *picture->legend, by_urgency_then_time);
-    choose_colours(picture);
+    qsort(picture->sorted, count, sizeof *picture->sorted, by_process_then_thread);
     picture->bottom = TOP;
-    for (int number = 0; number < MOST_LANES; number++) {
-        if (!timeline->lane_names[number])
-            continue;
-        picture->lanes[number] = checked(calloc(1, sizeof(struct lane)));
-        picture->lanes[number]->top = picture->bottom;
-        picture->bottom += LANE_PITCH;
+    for (size_t i = 0; i < count; i++) {
+        picture->sorted[i]->top = picture->bottom + has_heading(picture, i) * HEADING_PITCH + spacing->gap;
+        picture->bottom = picture->sorted[i]->top + spacing->bar;
+    }
+}
+
+// Wide slices count too, so that a thin one between two bars does not look like idle time.
+static void tally_slice(struct picture *picture, const struct slice *slice)
+{
+    struct row *row = &picture->rows[slice->lane];
+    double left = column_of(picture, slice->begin), right = column_of(picture, slice->end);
+    bool is_thin = right - left < THINNEST_BAR;
+    picture->thin_width += is_thin ? right - left : 0;
+    for (int bin = (int)fmin(left / BIN_WIDTH, BINS - 1); bin < BINS && bin * BIN_WIDTH <= right; bin++) {
+        double share = fmin(right / BIN_WIDTH, bin + 1) - fmax(left / BIN_WIDTH, bin);
+        row->shares[bin][picture->legend.shade_of[slice->series]] += (float)share;
+        row->has_thin_slice[bin] |= is_thin;
+    }
+    if (slice->preempted && slice->end <= picture->view.to) {
+        row->marks[(int)right / MARK_WIDTH] = (short)(LEFT + lround(right));
+        picture->preemptions++;
     }
 }
 
@@ -160,149 +141,226 @@ static void draw_axis(const struct picture *picture)
         double time = (ceil(picture->view.from / step) + i) * step, x = LEFT + column_of(picture, time);
         if (time > picture->view.to)
             break;
-        printf("<path d=\"M%.1f %dV%d\" stroke=\"#e1e4e8\"/>", x, TOP - 6, picture->bottom - 4);
+        printf("<path d=\"M%.1f %dV%d\" stroke=\"#e1e4e8\"/>", x, TOP, picture->bottom + 8);
         printf("<text x=\"%.1f\" y=\"%d\" text-anchor=\"middle\" fill=\"#57606a\">%.12g %s</text>\n", x,
-               picture->bottom + 10, time / pow(1000, unit), (const char *[]){"&#181;s", "ms", "s"}[unit]);
+               picture->bottom + 22, time / pow(1000, unit), (const char *[]){"&#181;s", "ms", "s"}[unit]);
     }
 }
 
-static void begin_bar(const struct lane *lane, double column, double width, const char *colour)
+// Sets the height of each colour's top in the bin. The first colour that is present gets some height however brief it
+// was, since that may be the one urgent task among thousands.
+static void stack_bin(const struct picture *picture, const float *shares, int *tops)
 {
-    printf("<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"%s\"", LEFT + column, lane->top, width,
-           BAR_HEIGHT, colour);
+    int bar = picture->spacing.bar, least = 1 + bar / 12;
+    double sum = 0;
+    for (size_t shade = 0; shade < picture->legend.count; shade++) {
+        sum += shares[shade];
+        tops[shade] = sum > 0 ? (int)fmin(fmax(round(sum * bar), least), bar) : 0;
+    }
 }
 
-static void draw_slice(const struct picture *picture, const struct slice *slice)
+// One path for each colour, which runs along its top, and is drawn over those that stand higher.
+static void draw_bins(const struct picture *picture, const struct row *row)
 {
-    const struct share *share = &picture->shares[slice->series];
-    struct lane *lane = picture->lanes[slice->lane];
-    double left = column_of(picture, slice->begin), right = column_of(picture, slice->end);
-    lane->preempted[lround(right)] |= slice->preempted && slice->end <= picture->view.to;
-    if (right - left < THINNEST_SLICE) {
-        for (long column = (long)left; column <= (long)right; column++)
-            if (!lane->thin[column] || urgency(share->series) > urgency(lane->thin[column]))
-                lane->thin[column] = share->series;
+    int tops[BINS][MOST_SHADES] = {0};
+    for (int bin = 0; bin < BINS; bin++)
+        if (row->has_thin_slice[bin])
+            stack_bin(picture, row->shares[bin], tops[bin]);
+    for (size_t shade = picture->legend.count; shade--;) {
+        bool shows = false;
+        for (int bin = 0; bin < BINS; bin++)
+            shows |= tops[bin][shade] > (shade ? tops[bin][shade - 1] : 0);
+        if (!shows)
+            continue;
+        int base = row->top + picture->spacing.bar, height = 0;
+        printf("<path class=\"bins\" fill=\"%s\" d=\"M%d %d", picture->legend.shades[shade].colour.fill, LEFT, base);
+        for (int bin = 0; bin < BINS; height = tops[bin++][shade])
+            if (tops[bin][shade] != height)
+                printf("H%dV%d", LEFT + bin * BIN_WIDTH, base - tops[bin][shade]);
+        printf("H%dV%dz\"/>\n", LEFT + COLUMNS, base);
+    }
+}
+
+static void draw_bar(const struct picture *picture, const struct slice *slice)
+{
+    const struct series *series = &picture->timeline->series[slice->series];
+    struct colour colour = picture->legend.shades[picture->legend.shade_of[slice->series]].colour;
+    double left = column_of(picture, slice->begin), width = column_of(picture, slice->end) - left;
+    int top = picture->rows[slice->lane].top, height = picture->spacing.bar;
+    if (width < THINNEST_BAR)
         return;
-    }
-    begin_bar(lane, left, right - left - 0.6, share->colour); // the gap tells neighbours apart
-    printf("><title>");
-    print_text(share->series->name, SIZE_MAX);
-    printf("\ntask %u, priority %d: %s from %.3f &#181;s</title></rect>\n", slice->task, share->series->priority,
+    printf("<rect x=\"%.1f\" y=\"%d\" width=\"%.1f\" height=\"%d\" fill=\"%s\"><title>", LEFT + left, top, width,
+           height, colour.fill);
+    print_text(series->name, SIZE_MAX);
+    printf("\ntask %u, priority %d: %s from %.3f &#181;s</title></rect>", slice->task, series->priority,
            duration(1000 * (slice->end - slice->begin)).text, slice->begin);
-    size_t letters = (size_t)((right - left - THINNEST_SLICE) / LETTER_WIDTH);
-    if (letters > 5) {
-        printf("<text x=\"%.1f\" y=\"%d\" fill=\"#fff\" pointer-events=\"none\">", LEFT + left + 4, lane->top + 17);
-        print_text(share->series->name, letters - 1);
+    printf("<path d=\"M%.1f %dv%d\" stroke=\"#fff\"/>\n", LEFT + left + width - 0.5, top, height); // parts neighbours
+    size_t letters = (size_t)((width - THINNEST_BAR) / LETTER_WIDTH);
+    if (letters > 8 && height > LETTER_HEIGHT) {
+        printf("<text x=\"%.1f\" y=\"%d\" fill=\"%s\" pointer-events=\"none\">", LEFT + left + 4, top + height / 2 + 4,
+               colour.ink);
+        print_text(series->name, letters - 1);
         puts("</text>");
     }
 }
 
-static void draw_preemption_mark(int x, int y)
+static void draw_preemption_mark(int x, int y, int size)
 {
-    printf("<path d=\"M%d %dl-5 -8h10z\"/>\n", x, y);
+    printf("<path d=\"M%d %dl-%d -%dh%dz\"/>\n", x, y, size / 2, size, size / 2 * 2);
 }
 
-static void finish_lane(const struct picture *picture, const struct lane *lane, const char *name)
+static void label_rows(const struct picture *picture)
 {
-    printf("<text x=\"12\" y=\"%d\">", lane->top + 17);
-    print_text(name, 12);
-    puts("</text>");
-    for (int column = 0, end = 0; column <= COLUMNS; column = end) {
-        while (end <= COLUMNS && lane->thin[end] == lane->thin[column])
-            end++;
-        if (lane->thin[column]) {
-            begin_bar(lane, column, end - column,
-                      picture->shares[lane->thin[column] - picture->timeline->series].colour);
-            puts("/>");
+    int labelled = 0; // the top of the last row that has its name
+    for (size_t i = 0; i < picture->timeline->lane_count; i++) {
+        const struct row *row = picture->sorted[i];
+        if (has_heading(picture, i)) {
+            const struct process *process = &picture->timeline->processes[row->lane->process];
+            printf("<text x=\"12\" y=\"%d\" font-weight=\"bold\">", row->top - 7);
+            print_text(process->file, 90);
+            printf("%s</text>\n", process->truncated ? " (recording stopped)" : "");
         }
+        if (row->top - labelled >= LETTER_HEIGHT) {
+            printf("<text x=\"12\" y=\"%d\" font-size=\"11\">", row->top + picture->spacing.bar / 2 + 4);
+            print_text(row->lane->name, 12);
+            puts("</text>");
+            labelled = row->top;
+        }
+        for (int mark = 0; mark < MARKS; mark++)
+            if (row->marks[mark])
+                draw_preemption_mark(row->marks[mark], row->top, (int)fmin(fmax(picture->spacing.gap, 4), 8));
     }
-    for (int column = 0; column <= COLUMNS; column++)
-        if (lane->preempted[column])
-            draw_preemption_mark(LEFT + column, lane->top);
 }
 
+// The white line under it keeps it visible on a dark bar.
+static void draw_arrow(const char *path)
+{
+    printf("<g fill=\"none\" pointer-events=\"none\"><path d=\"%s\" stroke=\"#fff\" stroke-width=\"2.6\"/>"
+           "<path d=\"%s\" stroke=\"#24292f\" marker-end=\"url(#head)\"/></g>\n",
+           path, path);
+}
+
+// Each joins the edges of its bars that face each other, or within a lane their lower edges, so as to cover little.
 static void draw_arrows(const struct picture *picture)
 {
-    puts("<marker id=\"head\" markerWidth=\"6\" markerHeight=\"6\" refX=\"6\" refY=\"3\" orient=\"auto\">"
-         "<path d=\"M0 0L6 3L0 6z\"/></marker>");
-    for (size_t i = 0; i < picture->timeline->arrow_count; i++) {
-        const struct arrow *arrow = &picture->timeline->arrows[i];
-        if (!shows_arrow(picture, arrow))
-            continue;
-        double from = LEFT + column_of(picture, arrow->times[0]), to = LEFT + column_of(picture, arrow->times[1]);
-        int start = picture->lanes[arrow->lanes[0]]->top + BAR_HEIGHT - 4;
-        int end = picture->lanes[arrow->lanes[1]]->top + BAR_HEIGHT - 4;
-        printf("<path d=\"M%.1f %dQ%.1f %d %.1f %d\" fill=\"none\" stroke=\"#24292f\" marker-end=\"url(#head)\"/>\n",
-               from - 2, start, (from + to) / 2, (start + end) / 2 + 14, to + 2, end);
+    puts("<marker id=\"head\" markerWidth=\"9\" markerHeight=\"9\" refX=\"7\" refY=\"4.5\" orient=\"auto\">"
+         "<path d=\"M1 1L8 4.5L1 8z\" stroke=\"#fff\" stroke-width=\"0.6\"/></marker>");
+    int bar = picture->spacing.bar, inset = bar / 4;
+    for (size_t i = 0; i < picture->arrows.drawn_count; i++) {
+        const struct arrow *arrow = picture->arrows.drawn[i];
+        double from = LEFT + column_of(picture, arrow->times[0]) - 3,
+               to = LEFT + column_of(picture, arrow->times[1]) + 3;
+        int start = picture->rows[arrow->lanes[0]].top, end = picture->rows[arrow->lanes[1]].top;
+        if (start == end)
+            draw_arrow(format_text("M%.1f %dC%.1f %d %.1f %d %.1f %d", from, start + bar - inset, from, start + bar + 9,
+                                   to, end + bar + 9, to, end + bar - inset));
+        else
+            draw_arrow(format_text("M%.1f %dL%.1f %d", from, start + (start < end ? bar - inset : inset), to,
+                                   end + (start < end ? inset : bar - inset)));
     }
+}
+
+static const char *note_on_arrows(const struct arrows *arrows)
+{
+    if (arrows->drawn_count == arrows->in_view)
+        return format_text("arrows: dependences (%zu)", arrows->in_view);
+    if (arrows->drawn_count)
+        return format_text(
+            "arrows: only the chain of dependences that ends last (%zu of %zu); zoom in with --from and --to",
+            arrows->drawn_count, arrows->in_view);
+    return format_text("%zu dependences not drawn; zoom in with --from and --to", arrows->in_view);
+}
+
+// Not for the few slivers that any trace has.
+static bool explains_bins(const struct picture *picture)
+{
+    return picture->thin_width > 4 * THINNEST_BAR;
+}
+
+// Of the lines that draw_legend writes.
+static int legend_height(const struct picture *picture)
+{
+    return LEGEND_PITCH * ((int)picture->legend.count + (picture->preemptions > 0) + (picture->arrows.in_view > 0) +
+                           explains_bins(picture));
+}
+
+static void draw_note(int *y, const char *text)
+{
+    printf("<text x=\"%d\" y=\"%d\">%s</text>\n", LEFT + 20, *y, text);
+    *y += LEGEND_PITCH;
 }
 
 static void draw_legend(const struct picture *picture)
 {
-    int y = picture->bottom + AXIS_HEIGHT;
-    for (size_t i = 0; i < picture->legend_count && i < MOST_IN_LEGEND; i++, y += LEGEND_PITCH) {
-        const struct share *share = picture->legend[i];
-        printf("<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">", LEFT, y - 10,
-               share->colour, LEFT + 20, y);
-        print_text(share->series->name, 64);
-        if (share->series->implicit)
-            printf(", implicit");
-        else
-            printf(", priority %d", share->series->priority);
-        printf(": %s in %zu slice%s</text>\n", duration(1000 * share->time).text, share->slices,
-               share->slices > 1 ? "s" : "");
+    int y = picture->bottom + AXIS_HEIGHT + 6;
+    for (size_t i = 0; i < picture->legend.count; i++, y += LEGEND_PITCH) {
+        const struct shade *shade = &picture->legend.shades[i];
+        printf("<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s", LEFT,
+               y - 10, shade->colour.fill, LEFT + 20, y, shade->label);
+        print_text(shade->name, 64);
+        if (shade->other_names)
+            printf(" and %zu more", shade->other_names);
+        printf(", %s in %zu slice%s</text>\n", duration(1000 * shade->time).text, shade->slices, plural(shade->slices));
     }
     if (picture->preemptions) {
-        draw_preemption_mark(LEFT + 6, y);
-        printf("<text x=\"%d\" y=\"%d\">preemption (%zu)</text>\n", LEFT + 20, y, picture->preemptions);
+        draw_preemption_mark(LEFT + 6, y, 8);
+        draw_note(&y, format_text("preemption (%zu)", picture->preemptions));
     }
+    if (picture->arrows.in_view)
+        draw_note(&y, note_on_arrows(&picture->arrows));
+    if (explains_bins(picture))
+        draw_note(&y, "where slices are too thin to draw, a colour's height is its share of the time");
 }
 
 static void draw_title(const struct picture *picture)
 {
+    const struct timeline *timeline = picture->timeline;
     printf("<text x=\"12\" y=\"22\"><tspan font-weight=\"bold\">");
-    print_text(picture->timeline->program ? picture->timeline->program : "trace", 40);
+    print_text(timeline->processes->program, 40);
     printf("</tspan>, %s", duration(1000 * (picture->view.to - picture->view.from)).text);
-    if (picture->legend_count > MOST_IN_LEGEND)
-        printf("; %zu more kinds of task than the legend lists", picture->legend_count - MOST_IN_LEGEND);
-    if (picture->arrows > MOST_ARROWS)
-        printf("; %zu dependences not drawn", picture->arrows);
-    printf("%s</text>\n", picture->timeline->truncated ? "; recording stopped before the end" : "");
+    if (timeline->process_count > 1)
+        printf("; %zu processes, each timed from its own first OpenMP call", timeline->process_count);
+    else if (timeline->processes->truncated)
+        printf("; recording stopped before the end");
+    puts("</text>");
 }
 
 static void draw_svg(const struct picture *picture)
 {
     const struct timeline *timeline = picture->timeline;
-    int lines = (int)fmin((double)picture->legend_count, MOST_IN_LEGEND) + (picture->preemptions > 0);
-    int height = picture->bottom + AXIS_HEIGHT + lines * LEGEND_PITCH - 4;
+    int height = picture->bottom + AXIS_HEIGHT + legend_height(picture);
     printf("<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
            "font-family=\"sans-serif\" font-size=\"12\" fill=\"#24292f\">\n"
            "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
            WIDTH, height, WIDTH, height);
     draw_title(picture);
     draw_axis(picture);
+    for (size_t i = 0; i < timeline->lane_count; i++)
+        draw_bins(picture, picture->sorted[i]);
     for (size_t i = 0; i < timeline->slice_count; i++)
-        if (in_view(picture, timeline->slices[i].begin, timeline->slices[i].end))
-            draw_slice(picture, &timeline->slices[i]);
-    for (int number = 0; number < MOST_LANES; number++)
-        if (picture->lanes[number])
-            finish_lane(picture, picture->lanes[number], timeline->lane_names[number]);
-    if (picture->arrows && picture->arrows <= MOST_ARROWS)
+        if (view_holds(picture->view, &timeline->slices[i]))
+            draw_bar(picture, &timeline->slices[i]);
+    label_rows(picture);
+    if (picture->arrows.drawn_count)
         draw_arrows(picture);
     draw_legend(picture);
     puts("</svg>");
 }
 
-void draw_timeline(const struct timeline *timeline, struct view view)
+void draw_timeline(const struct timeline *timeline, struct view view, bool in_html)
 {
-    static struct picture picture;
-    picture.timeline = timeline;
-    picture.view = view;
-    survey(&picture);
-    if (view.html)
+    struct picture picture = {.timeline = timeline,
+                              .view = view,
+                              .legend = make_legend(timeline, view),
+                              .arrows = choose_arrows(timeline, view)};
+    lay_out_rows(&picture);
+    for (size_t i = 0; i < timeline->slice_count; i++)
+        if (view_holds(view, &timeline->slices[i]))
+            tally_slice(&picture, &timeline->slices[i]);
+    if (in_html)
         puts("<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"/><title>libulmt timeline</title>\n"
              "<style>svg { width: 100%; height: auto }</style></head><body>");
     draw_svg(&picture);
-    if (view.html)
+    if (in_html)
         puts("</body></html>");
 }

@@ -1,6 +1,7 @@
 // ulmt run. The command becomes the program, so signals, the terminal and the exit status need no passing on.
 #include "cli/command.h"
 #include "cli/launch.h"
+#include "cli/subcommands.h"
 
 int command_run(char **words)
 {
@@ -10,7 +11,7 @@ int command_run(char **words)
     if (!*words)
         fail("expected a program: ulmt run [OPTIONS] -- PROGRAM [ARGUMENTS]");
     check_outputs();
-    set_preload(true, *words);
+    set_loading(loading_for(true, *words));
     allow_priorities();
     become(words);
 }

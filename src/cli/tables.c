@@ -1,9 +1,10 @@
 // A statistics file as tables. Names stand last in a row, since they can be of any length.
+#include "cli/tables.h"
+
 #include "cli/command.h"
 #include "cli/document.h"
-#include "cli/report.h"
 
-#include <stdio.h>
+#include <math.h>
 
 struct meaning {
     const char *key, *text;
@@ -22,22 +23,36 @@ static const struct meaning stops[] = {
 #include "trace/stops.def"
 };
 
-static struct duration_text time_at(const json_t *object, const char *key)
+const char *const measures[MEASURES] = {"start_delay_ns", "run_ns", "response_ns"};
+
+struct duration_text time_at(const json_t *object, const char *key)
 {
-    return duration(number_at(object, key));
+    return duration(figure_at(object, key));
 }
 
-static void print_heading(const json_t *statistics)
+const char *figure(double value, int decimals)
 {
-    printf("%s, process %.0f, %s", clean_copy(text_at(statistics, "program")), number_at(statistics, "pid"),
-           time_at(statistics, "elapsed_ns").text);
+    return isfinite(value) ? format_text("%.*f", decimals, value) : "-";
+}
+
+const char *count_at(const json_t *object, const char *key)
+{
+    return figure(figure_at(object, key), 0);
+}
+
+// Without a span there is none, and the file has 0.
+const char *parallelism_of(const json_t *statistics)
+{
+    return number_at(statistics, "parallelism") > 0 ? figure(number_at(statistics, "parallelism"), 2) : "-";
+}
+
+const char *remarks_on(const json_t *statistics)
+{
+    const char *signal = text_at(statistics, "signal");
+    const char *ending = *signal ? format_text(", ended by %s", signal) : "";
     if (json_is_true(json_object_get(statistics, "active")))
-        printf(", interrupt source %s\n", clean_copy(text_at(statistics, "source")));
-    else
-        printf(": libulmt stood down: %s\n", clean_copy(text_at(statistics, "reason")));
-    printf("Work %s, span %s, parallelism %.2f, peak stacks %.0f\n", time_at(statistics, "work_ns").text,
-           time_at(statistics, "span_ns").text, number_at(statistics, "parallelism"),
-           number_at(statistics, "peak_stacks"));
+        return clean_copy(ending);
+    return clean_copy(format_text("%s: libulmt stood down: %s", ending, text_at(statistics, "reason")));
 }
 
 // Leaves out the zeros, but for the first few.
@@ -45,13 +60,12 @@ static void print_counts(const char *title, const json_t *counts, const struct m
                          size_t always)
 {
     for (size_t i = 0; i < count; i++) {
-        double value = number_at(counts, meanings[i].key);
-        if (value == 0 && i >= always)
+        if (number_at(counts, meanings[i].key) == 0 && i >= always)
             continue;
         if (title)
             printf("\n%s\n", title);
         title = NULL;
-        printf("%12.0f  %-15s %s\n", value, meanings[i].key, meanings[i].text);
+        printf("%12s  %-15s %s\n", count_at(counts, meanings[i].key), meanings[i].key, meanings[i].text);
     }
 }
 
@@ -72,23 +86,40 @@ static json_t **sorted_rows(const json_t *array, const char *key)
     return rows;
 }
 
-static void print_timings(const char *title, json_t **rows)
+static void print_causes(json_t **rows)
 {
-    static const char *const measures[] = {"start_delay_ns", "run_ns", "response_ns"};
     if (*rows)
-        printf("\n%22s %19s %19s %19s\n%12s %9s %9s %9s %9s %9s %9s %9s  %s\n", "", "start delay", "run time",
-               "response time", "tasks", "total run", "median", "p99", "median", "p99", "median", "p99", title);
+        puts("\nCauses: what made a refusal, bound a task to its thread, or put a nested team on kernel threads");
     for (; *rows; rows++) {
-        printf("%12.0f %9s", number_at(*rows, "count"), time_at(*rows, "total_run_ns").text);
+        const char *name = text_at(*rows, "name"), *text = text_at(*rows, "text");
+        printf("%12s  %-15s %s%s%s\n", count_at(*rows, "count"), clean_copy(text_at(*rows, "what")), clean_copy(name),
+               *name ? ": " : "", clean_copy(*text ? text : text_at(*rows, "reason")));
+    }
+}
+
+// Returns whether there was a row.
+static bool print_timings(const char *title, json_t **rows)
+{
+    if (!*rows)
+        return false;
+    bool is_merged = json_object_get(*rows, "imbalance");
+    printf("\n%*s %19s %19s %19s\n%12s %9s%s %9s %9s %9s %9s %9s %9s  %s\n", is_merged ? 32 : 22, "", "start delay",
+           "run time", "response time", "tasks", "total run", is_merged ? " imbalance" : "", "median", "p99", "median",
+           "p99", "median", "p99", title);
+    for (; *rows; rows++) {
+        printf("%12s %9s", count_at(*rows, "count"), time_at(*rows, "total_run_ns").text);
+        if (is_merged)
+            printf(" %9s", figure(figure_at(*rows, "imbalance"), 2));
         for (size_t i = 0; i < COUNT_OF(measures); i++) {
             const json_t *measure = json_object_get(*rows, measures[i]);
             printf(" %9s %9s", time_at(measure, "median").text, time_at(measure, "p99").text);
         }
         if (json_is_integer(json_object_get(*rows, "priority")))
-            printf("  %.0f\n", number_at(*rows, "priority"));
+            printf("  %s\n", count_at(*rows, "priority"));
         else
             printf("  %s\n", *text_at(*rows, "name") ? clean_copy(text_at(*rows, "name")) : "(others)");
     }
+    return true;
 }
 
 static void print_threads(const json_t *threads)
@@ -100,12 +131,13 @@ static void print_threads(const json_t *threads)
            has_hardware ? "         cycles   instructions" : "");
     for (size_t i = 0; i < json_array_size(threads); i++) {
         const json_t *thread = json_array_get(threads, i);
-        printf("%12.0f %9s %9s %9s", number_at(thread, "tasks"), time_at(thread, "user_ns").text,
+        printf("%12s %9s %9s %9s", count_at(thread, "tasks"), time_at(thread, "user_ns").text,
                time_at(thread, "runtime_ns").text, time_at(thread, "idle_ns").text);
         if (has_hardware)
-            printf(" %14.0f %14.0f", number_at(thread, "cycles"), number_at(thread, "instructions"));
-        printf("  %.0f\n", number_at(thread, "thread"));
+            printf(" %14s %14s", count_at(thread, "cycles"), count_at(thread, "instructions"));
+        printf("  %s\n", count_at(thread, "thread"));
     }
+    puts("User: in the program's code. Runtime: in libulmt. Idle: waiting for work or for a lock.");
 }
 
 static void print_locks(json_t **rows)
@@ -113,20 +145,33 @@ static void print_locks(json_t **rows)
     if (*rows)
         printf("\n%12s %9s %9s  contended lock\n", "waits", "total", "longest");
     for (; *rows; rows++)
-        printf("%12.0f %9s %9s  %s\n", number_at(*rows, "waits"), time_at(*rows, "total_wait_ns").text,
+        printf("%12s %9s %9s  %s\n", count_at(*rows, "waits"), time_at(*rows, "total_wait_ns").text,
                time_at(*rows, "longest_wait_ns").text, clean_copy(text_at(*rows, "name")));
 }
 
-void print_statistics(json_t *statistics)
+void print_tables(const json_t *statistics)
 {
-    print_heading(statistics);
     print_counts("Counts", statistics, counters, COUNT_OF(counters), 2);
     print_counts("Suspensions: a task stopped, as it", json_object_get(statistics, "suspensions"), stops,
                  COUNT_OF(stops), 0);
-    print_counts("Refusals: a task was not switched out, as", json_object_get(statistics, "refusals"), refusals,
-                 COUNT_OF(refusals), 0);
-    print_timings("construct", sorted_rows(json_object_get(statistics, "constructs"), "total_run_ns"));
-    print_timings("priority", sorted_rows(json_object_get(statistics, "priorities"), "priority"));
+    print_counts("Refusals: a task was not switched out for a more urgent one, as",
+                 json_object_get(statistics, "refusals"), refusals, COUNT_OF(refusals), 0);
+    print_causes(sorted_rows(json_object_get(statistics, "causes"), "count"));
+    bool any = print_timings("construct", sorted_rows(json_object_get(statistics, "constructs"), "total_run_ns"));
+    if (print_timings("priority", sorted_rows(json_object_get(statistics, "priorities"), "priority")) || any)
+        puts("Start delay: from ready to started. Run time: on a thread. Response time: from created to finished.");
     print_threads(json_object_get(statistics, "threads"));
     print_locks(sorted_rows(json_object_get(statistics, "locks"), "total_wait_ns"));
+}
+
+void print_statistics(const json_t *statistics)
+{
+    printf("%s, process %s, %s", clean_copy(text_at(statistics, "program")), count_at(statistics, "pid"),
+           time_at(statistics, "elapsed_ns").text);
+    if (json_is_true(json_object_get(statistics, "active")))
+        printf(", interrupt source %s", clean_copy(text_at(statistics, "source")));
+    printf("%s\nWork %s, span %s, parallelism %s, peak stacks %s\n" WORDS_OF_WORK "\n", remarks_on(statistics),
+           time_at(statistics, "work_ns").text, time_at(statistics, "span_ns").text, parallelism_of(statistics),
+           count_at(statistics, "peak_stacks"));
+    print_tables(statistics);
 }

@@ -1,7 +1,7 @@
-// The events of a trace, kept in the compact form that drawing needs.
+#include "cli/timeline.h"
+
 #include "cli/command.h"
 #include "cli/document.h"
-#include "cli/report.h"
 
 #include <limits.h>
 #include <math.h>
@@ -30,7 +30,17 @@ static uint32_t series_of(struct timeline *timeline, const char *name, int prior
     return (uint32_t)json_integer_value(index);
 }
 
-static bool add_slice(struct timeline *timeline, const json_t *event, uint16_t lane)
+static uint32_t lane_of(struct timeline *timeline, uint32_t thread)
+{
+    uint32_t *known = &timeline->reading.lane_after[thread];
+    if (!*known) {
+        *APPEND(timeline->lanes, timeline->lane_count) = (struct lane){"", (uint32_t)timeline->process_count, thread};
+        *known = (uint32_t)timeline->lane_count;
+    }
+    return *known - 1;
+}
+
+static bool add_slice(struct timeline *timeline, const json_t *event, uint32_t lane)
 {
     const json_t *details = json_object_get(event, "args");
     if (!within(event, "dur", latest_time) || !within(details, "priority", INT_MAX) ||
@@ -49,14 +59,17 @@ static bool add_slice(struct timeline *timeline, const json_t *event, uint16_t l
 }
 
 // An arrow's end follows its start at once.
-static bool add_arrow_end(struct timeline *timeline, const json_t *event, uint16_t lane, bool last)
+static bool add_arrow_end(struct timeline *timeline, const json_t *event, uint32_t lane, bool last)
 {
-    if (last && !timeline->arrow_count)
+    if (last != timeline->reading.is_in_arrow)
         return false;
+    timeline->reading.is_in_arrow = !last;
     struct arrow *arrow =
         last ? &timeline->arrows[timeline->arrow_count - 1] : APPEND(timeline->arrows, timeline->arrow_count);
     arrow->times[last] = number_at(event, "ts");
     arrow->lanes[last] = lane;
+    const json_t *details = json_object_get(event, "args");
+    arrow->tasks[last] = within(details, "task", UINT32_MAX) ? (uint32_t)number_at(details, "task") : 0;
     arrow->complete = last;
     return true;
 }
@@ -66,23 +79,36 @@ static bool add_event(struct timeline *timeline, const json_t *event)
     char phase = *text_at(event, "ph");
     const char *label = text_at(json_object_get(event, "args"), "name");
     if (phase == 'M' && strcmp(text_at(event, "name"), "process_name") == 0) {
-        timeline->program = clean_copy(label);
+        timeline->reading.program = clean_copy(label);
         return true;
     }
-    if (!phase || !within(event, "tid", MOST_LANES - 1) || !within(event, "ts", latest_time))
+    if (!phase || !within(event, "tid", MOST_THREADS - 1) || !within(event, "ts", latest_time))
         return false;
-    uint16_t lane = (uint16_t)number_at(event, "tid");
-    if (phase == 'M' || !timeline->lane_names[lane])
-        timeline->lane_names[lane] = clean_copy(label);
+    uint32_t lane = lane_of(timeline, (uint32_t)number_at(event, "tid"));
+    if (phase == 'M')
+        timeline->lanes[lane].name = clean_copy(label);
     if (phase == 's' || phase == 'f')
         return add_arrow_end(timeline, event, lane, phase == 'f');
     return phase != 'X' || add_slice(timeline, event, lane);
 }
 
-void timeline_add_event(json_t *event, void *timeline)
+void timeline_add_event(struct timeline *timeline, const json_t *event)
 {
-    if (!add_event(timeline, event))
-        ((struct timeline *)timeline)->bad_events++;
+    timeline->reading.bad_events += !add_event(timeline, event);
+}
+
+void timeline_end_process(struct timeline *timeline, const char *file, bool truncated)
+{
+    if (timeline->reading.bad_events)
+        fail("%s is damaged: %zu of its events make no sense", file, timeline->reading.bad_events);
+    *APPEND(timeline->processes, timeline->process_count) =
+        (struct process){clean_copy(file), timeline->reading.program ? timeline->reading.program : "trace", truncated};
+    memset(&timeline->reading, 0, sizeof timeline->reading);
+}
+
+bool view_holds(struct view view, const struct slice *slice)
+{
+    return slice->end >= view.from && slice->begin <= view.to;
 }
 
 bool view_fit(struct view *view, const struct timeline *timeline)
@@ -91,7 +117,7 @@ bool view_fit(struct view *view, const struct timeline *timeline)
     double first = INFINITY, last = -INFINITY;
     for (size_t i = 0; i < timeline->slice_count; i++) {
         const struct slice *slice = &timeline->slices[i];
-        if (slice->end >= view->from && slice->begin <= view->to) {
+        if (view_holds(*view, slice)) {
             first = fmin(first, slice->begin);
             last = fmax(last, slice->end);
         }

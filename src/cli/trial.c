@@ -1,7 +1,6 @@
 #include "cli/trial.h"
 
 #include "cli/command.h"
-#include "cli/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -117,7 +116,6 @@ struct trial run_trial(struct trial_plan plan)
     struct trial trial = {.output = scratch_file()};
     pid_t feeder = 0;
     int input = open_input(&feeder);
-    set_preload(plan.with_libulmt, plan.program[0]);
     sigset_t child_signal, before;
     sigemptyset(&child_signal);
     sigaddset(&child_signal, SIGCHLD);
@@ -130,8 +128,11 @@ struct trial run_trial(struct trial_plan plan)
         sigprocmask(SIG_SETMASK, &before, NULL);
         dup2(input, STDIN_FILENO);
         dup2(fileno(trial.output), STDOUT_FILENO);
-        if (plan.statistics)
-            setenv("ULMT_STATS", plan.statistics, true);
+        if (plan.errors)
+            dup2(fileno(plan.errors), STDERR_FILENO);
+        if (plan.variable)
+            setenv(plan.variable, plan.value, true);
+        set_loading(plan.loading);
         become(plan.program);
     }
     trial.timed_out = plan.timeout_seconds > 0 && !await_end(child, &child_signal, began + plan.timeout_seconds * 1e9);
@@ -145,4 +146,18 @@ struct trial run_trial(struct trial_plan plan)
     close(input);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return trial;
+}
+
+bool end_alike(const struct trial *one, const struct trial *other)
+{
+    return one->status == other->status && one->timed_out == other->timed_out;
+}
+
+const char *ending_of(const struct trial *trial)
+{
+    if (trial->timed_out)
+        return "timed out";
+    if (WIFSIGNALED(trial->status))
+        return format_text("killed by signal %d (%s)", WTERMSIG(trial->status), strsignal(WTERMSIG(trial->status)));
+    return format_text("exit status %d", WEXITSTATUS(trial->status));
 }

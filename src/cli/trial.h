@@ -1,6 +1,8 @@
 // One run of a program, for `ulmt compare`. Every run gets the same standard input.
 #pragma once
 
+#include "cli/launch.h"
+
 #include <stdbool.h>
 #include <stdio.h>
 
@@ -13,9 +15,12 @@ struct trial {
 
 struct trial_plan {
     char **program;
-    bool with_libulmt;
-    const char *statistics; // a file for them, or NULL
-    double timeout_seconds; // 0 for none
+    struct loading loading;
+    const char *variable, *value; // one more for its environment, or NULL
+    FILE *errors;                 // takes its standard error, or NULL
+    double timeout_seconds;       // 0 for none
 };
 
 struct trial run_trial(struct trial_plan plan);
+bool end_alike(const struct trial *one, const struct trial *other);
+const char *ending_of(const struct trial *trial);

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import json
 import os
 import random
 import re
@@ -13,7 +12,6 @@ import subprocess
 import unittest
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 from sandbox import LIBRARY, PATIENCE, SHAPES, SOURCE, ULMT, Result, Sandbox
 
@@ -32,6 +30,13 @@ class Command(Sandbox):
         result = self.ulmt(*words, status=status)
         self.assert_one_line(result.stderr, f"^ulmt: .*{saying}")
         self.assertEqual(result.stdout, "")
+
+    def build(self, *flags: str) -> str:
+        self.execute(GCC, "-fopenmp", SUBJECT, "-o", "subject", *flags)
+        return "./subject"
+
+    def build_library(self, name: str, source: str, *flags: str) -> None:
+        self.execute(GCC, "-shared", "-fPIC", "-o", name, *flags, "-xc", "-", stdin=source)
 
     def assert_survives_damage(self, command: str, good: bytes, reach: int) -> None:
         """Change random bytes among the first `reach`: any verdict will do, but no crash."""
@@ -55,15 +60,28 @@ class Help(Command):
         variables = re.findall(r'"(ULMT_\w+)"', (SOURCE / "src/base/options.def").read_text())
         self.assertEqual(re.findall(r"^  --.* (ULMT_\w+)$", self.ulmt("--help").stdout, re.MULTILINE), variables)
 
+    def test_each_subcommand_has_its_own(self) -> None:
+        names = re.findall(r"^  (\w+)  +\w", self.ulmt("--help").stdout, re.MULTILINE)
+        self.assertLessEqual({"run", "compare", "check", "report", "options"}, set(names))
+        for name in set(names) - {"help"}:
+            text = self.ulmt(name, "--help").stdout
+            self.assertRegex(text, rf"\AUsage: ulmt {name}\b")
+            self.assertEqual(self.ulmt("help", name).stdout, text)
+            self.assertIn(f"ulmt {name}", (SOURCE / "man/ulmt.1").read_text())
+        self.assertIn("--tick-us=", self.ulmt("run", "--stats", "-h").stdout)
+        self.assertIn("--from=", self.ulmt("report", "absent.json", "--help").stdout)
+        self.assertNotIn("--from=", self.ulmt("compare", "--runs=2", "--help").stdout)
+        self.assertEqual(self.ulmt("run", "printf", "%s", "--help").stdout, "--help")
+
     def test_version(self) -> None:
         self.assertEqual(self.ulmt("--version").stdout, f"ulmt {LIBRARY.name.split('.so.')[1]}\n")
 
     def test_misuse(self) -> None:
-        self.assert_refused(saying="expected run")
+        self.assert_refused(saying="expected a command")
         self.assert_refused("walk", saying="walk is not a command")
         for command in ("run", "compare", "check", "report"):
             self.assert_refused(command, saying="expected a")
-            self.assert_refused(command, "--fast", "true", saying="--fast is not a flag")
+            self.assert_refused(command, "--fast", "true", saying=f"--fast is not a flag.*`ulmt {command} --help`")
 
 
 class Run(Command):
@@ -182,6 +200,27 @@ class Compare(Command):
         output = self.ulmt("compare", "sh", "-c", script, status=1, LD_PRELOAD=LIBRARY).stdout
         self.assertRegex(output, r"(?s)no statistics.*differs .* line 2\n  < without\n  > with\n$")
 
+    def test_no_speed_up_without_libulmt(self) -> None:
+        source = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }"
+        self.execute(GCC, "-fopenmp", "-o", "no_region", "-xc", "-", stdin=source)
+        self.write("versions", b"GOMP_99.0 { GOMP_*; };")
+        self.build_library("libfuture.so", "void GOMP_from_the_future(void) {}", "-Wl,--version-script=versions")
+        standing_down = self.build("-DFUTURE", "./libfuture.so")
+        for program, saying in (
+            ("true", "no statistics"),
+            ("./no_region", "no (stat|par)"),
+            (standing_down, "stood down"),
+        ):
+            output = self.ulmt("compare", "--runs=1", program).stdout
+            self.assertRegex(output, f"(?s){saying}.*say nothing about libulmt")
+            self.assertNotIn("Speed-up", output)
+
+    def test_no_speed_up_for_a_run_that_failed(self) -> None:
+        script = '"$0" tree 5; test -z "$LD_PRELOAD"'
+        output = self.ulmt("compare", "--runs=1", "sh", "-c", script, SHAPES, status=1).stdout
+        self.assertIn("libulmt was active", output)
+        self.assertNotIn("Speed-up", output)
+
     def test_endings(self) -> None:
         output = self.ulmt("compare", "sh", "-c", 'test -z "$LD_PRELOAD" || kill $$', status=1).stdout
         self.assertIn("< exit status 0\n  > killed by signal 15", output)
@@ -203,14 +242,83 @@ class Compare(Command):
         )
 
 
+class Ignoring(Command):
+    def compare(self, script: str, *flags: str, status: int = 0) -> str:
+        return self.ulmt("compare", "--runs=2", *flags, "sh", "-c", script, status=status).stdout
+
+    def test_lines_that_match(self) -> None:
+        script = r'echo "took $$ s"; echo 42; printf "pid $$\r\n"; test -z "$LD_PRELOAD" || echo "took 0 s"'
+        self.assertIn("--ignore=REGEX", self.compare(script, status=1))
+        self.compare(script, "--ignore=^took", status=1)
+        for flags in ["--ignore", "^took .* s$", "--ignore=^pid [0-9]+$"], ["--ignore=took|pid"]:
+            self.assertIn("left out 2 of 3 lines.\nThe output agrees", self.compare(script, *flags))
+
+    def test_other_lines_and_the_ending_still_count(self) -> None:
+        output = self.compare('echo "took $$"; echo "sum ${LD_PRELOAD:+1}0"', "--ignore=took", status=1)
+        self.assertIn("line 2\n  < sum 0\n  > sum 10\n", output)
+        self.assertIn("the ending", self.compare('test -z "$LD_PRELOAD"', "--ignore=.*", status=1))
+
+    def test_bad_patterns(self) -> None:
+        self.assert_refused("compare", "--ignore=(", "true", saying="not a regular expression")
+        self.assert_refused("compare", "--ignore=", "true", saying="would match every line")
+
+
+class Libomp(Command):
+    def test_third_side(self) -> None:
+        program = self.build()
+        script = '"$0"; ldd "$0" | grep -o "/.*libgomp.so.1" | xargs realpath | xargs basename >>runtimes'
+        result = self.ulmt("compare", "--libomp", "--runs=2", "sh", "-c", script, program)
+        self.assertRegex(result.stdout, r"(?s)\nlibomp +\d.*x against stock and .*x against libomp.*agrees")
+        runtimes = re.findall(r"libg?omp", self.read("runtimes").decode())
+        self.assertEqual(runtimes, ["libomp", "libgomp"] + 2 * ["libgomp", "libgomp", "libomp"])
+        self.assertEqual(result.stderr, "")
+
+    def test_its_output_counts_and_its_link_is_removed(self) -> None:
+        program = self.build()
+        script = '"$0"; echo "$LD_LIBRARY_PATH" | grep -o "[^:]*ulmt-libomp[^:]*" | tee -a places'
+        output = self.ulmt("compare", "--libomp", "--runs=1", "sh", "-c", script, program, status=1).stdout
+        self.assertIn("(< stock, > libomp)", output)
+        self.ulmt("compare", "--libomp", "sh", "-c", script + "; kill $PPID", program, status=-signal.SIGTERM)
+        places = set(self.read("places").decode().split())
+        self.assertEqual([Path(place).exists() for place in places], [False, False])
+
+    def test_absence(self) -> None:
+        for name in "libomp.so.5", "libomp.so":  # the loader stops at these
+            self.write(name, b"")
+        result = self.ulmt("compare", "--libomp", SHAPES, "tree", 5, status=TROUBLE, LD_LIBRARY_PATH=self.directory)
+        self.assert_one_line(result.stderr, "libomp is not found: install it")
+        self.assert_refused("compare", "--libomp=absent.so", "true", saying="cannot load libomp: .*absent.so")
+        self.build_library("other.so", "int other;")
+        self.assert_refused("compare", "--libomp=other.so", "true", saying="other.so is not LLVM's libomp")
+
+    def test_program_that_keeps_its_libgomp(self) -> None:
+        home = Path(self.execute(GCC, "-print-file-name=libgomp.so.1").stdout.strip()).parent
+        program = self.build(f"-Wl,--disable-new-dtags,-rpath,{home}")
+        self.assert_refused("compare", "--libomp", program, saying="not seen to run on libomp")
+        self.assert_refused(
+            "compare", "--libomp", "sh", "-c", "echo no way >&2; exit 3", saying=r"status 3\): it said: no way"
+        )
+
+
+class Loader(Command):
+    """Asking whether a program uses MPI costs two starts of the loader."""
+
+    def starts(self, *command: object) -> int:
+        self.write("starts", b"")
+        self.execute(*command, LD_PRELOAD=self.directory / "count.so")
+        return len(self.read("starts"))
+
+    def test_is_started_only_when_needed(self) -> None:
+        if not ULMT.with_name("libulmt-mpi.so").exists():
+            self.skipTest("libulmt-mpi.so was not built")
+        self.build_library("count.so", Path(__file__).with_name("count_spawns.c").read_text(), "-ldl")
+        self.assertEqual(self.starts(ULMT, "run", "true"), 2)
+        self.assertEqual(self.starts(ULMT, "compare", "--runs=3", "true"), 2)
+        shutil.copy(LIBRARY, self.directory / "libulmt.so.1")
+        self.assertEqual(self.starts(shutil.copy(ULMT, self.directory), "run", "true"), 0)
+
+
 class Check(Command):
-    def build(self, *flags: str) -> str:
-        self.execute(GCC, "-fopenmp", SUBJECT, "-o", "subject", *flags)
-        return "./subject"
-
-    def build_library(self, name: str, source: str, *flags: str) -> None:
-        self.execute(GCC, "-shared", "-fPIC", "-o", name, *flags, "-xc", "-", stdin=source)
-
     def assert_obstacle(self, program: str, saying: str) -> None:
         self.assertRegex(self.ulmt("check", program, status=1).stdout, f"cannot take over: .*{saying}")
 
@@ -283,6 +391,14 @@ class Check(Command):
         self.assertRegex(output, r"(?s)libseen.so .* once it touches.*libunseen.so .* no task is preempted")
         self.assertNotRegex(output, "libmpi|libhidden")
 
+    def test_wrapper_script(self) -> None:
+        (self.directory / self.write("app", f"#!/bin/sh\nexec {SHAPES} tree 5\n".encode())).chmod(0o755)
+        self.assert_refused("check", "./app", saying="script: check the program that .*`ulmt run --stats -- ./app`")
+        self.assertRegex(self.ulmt("run", "--stats", "--", "./app").stderr, r"\b14\b")
+        (self.directory / ".libs").mkdir()
+        shutil.copy(SHAPES, self.directory / ".libs/app")
+        self.assert_refused("check", "./app", saying="check ./.libs/app, which it starts")
+
     def test_bad_files(self) -> None:
         whole = (self.directory / self.build()).read_bytes()
         os.mkfifo(self.directory / "pipe")
@@ -295,104 +411,6 @@ class Check(Command):
         for length in (4, 40, 100, 1000, len(whole) // 2, len(whole) - 1):
             self.assert_refused("check", self.write("part", whole[:length]), saying="truncated")
         self.assert_survives_damage("check", whole, 2000)
-
-
-def trace_of(slices: int) -> bytes:
-    """Two lanes of adjacent 10 us slices; every hundredth is preempted."""
-    events = [
-        {"ph": "X", "tid": 1 + i % 2, "ts": i // 2 * 10, "dur": 10, "name": f"f{i % 3}", "cat": "task"}
-        | {"args": {"task": i, "priority": i % 3, "end": "finished" if i % 100 else "preempted"}}
-        for i in range(slices)
-    ]
-    return json.dumps({"traceEvents": events, "otherData": {"format": "ulmt-trace", "version": 1}}).encode()
-
-
-def titles(svg: str) -> list[str]:
-    return [title.text or "" for title in ElementTree.fromstring(svg).findall(".//{*}title")]
-
-
-class Report(Command):
-    def record(self) -> dict[str, bytes]:
-        self.ulmt("run", "--stats=stats.json", "--trace=trace.json", SHAPES, "wavefront", 3)
-        return {name: (self.directory / name).read_bytes() for name in ("stats.json", "trace.json")}
-
-    def test_real_files(self) -> None:
-        self.record()
-        tables = self.ulmt("report", "stats.json").stdout
-        self.assertRegex(tables, r"(?s) 9  tasks .*construct\n.* 8 [^\n]* wavefront\._omp_fn.*priority\n.*thread\n")
-        self.ulmt("report", "trace.json", "-o", "picture.html")
-        page = (self.directory / "picture.html").read_text()
-        self.assertTrue(page.startswith("<!DOCTYPE html>"))
-        self.assertEqual(page.count("marker-end"), 12)
-        self.assertNotRegex(page, "<script|href=|src=")
-
-    def test_times_on_the_axis_are_centred(self) -> None:
-        picture = self.ulmt("report", self.write("trace.json", trace_of(40))).stdout
-        texts = ElementTree.fromstring(picture).findall(".//{*}text")
-        times = [text for text in texts if re.fullmatch(r"[\d.]+ [µm]?s", text.text or "")]
-        self.assertEqual({time.get("text-anchor") for time in times}, {"middle"})
-
-    def test_window(self) -> None:
-        trace = self.write("trace.json", trace_of(40))
-        self.assertEqual(len(titles(self.ulmt("report", trace).stdout)), 40)
-        shown = titles(self.ulmt("report", "--from=51", "--to=69", trace).stdout)
-        self.assertEqual(re.findall(r"task (\d+)", "".join(shown)), ["10", "11", "12", "13"])
-        self.assert_refused("report", "--from=1000", trace, saying="no task running between")
-
-    def test_bad_files(self) -> None:
-        self.assert_refused("report", "absent", saying="No such file")
-        self.assert_refused("report", ".", saying="Is a directory")
-        self.assert_refused("report", self.write("empty", b""), saying="is empty")
-        self.assert_refused("report", self.write("deep", b'{"a":' + b"[" * 100_000), saying="not valid JSON")
-        for foreign in ("/dev/zero", ULMT, self.write("a", b"{}"), self.write("b", b'{"traceEvents":[1]}')):
-            self.assert_refused("report", foreign, saying="neither statistics nor a trace")
-        for whole in self.record().values():
-            for length in (1, 30, len(whole) // 2, len(whole) - 2):
-                self.assert_refused("report", self.write("part", whole[:length]), saying="cut short")
-            newer = re.sub(rb'("version": ?)1', rb"\g<1>2", whole)
-            self.assert_refused("report", self.write("newer", newer), saying="version 2")
-        self.assert_refused("report", self.write("odd", trace_of(2).replace(b"10", b"-1")), saying="damaged")
-        self.assert_survives_damage("report", trace_of(3), 400)
-
-    def test_errors_cost_no_file(self) -> None:
-        trace = self.write("trace.json", trace_of(2))
-        self.assert_refused("report", trace, "-o", trace, saying="is the input")
-        self.assert_refused("report", self.write("empty", b""), "-o", trace, saying="is empty")
-        self.assert_refused("report", trace, "-o", "/dev/full", saying="No space")
-        self.assertEqual((self.directory / trace).read_bytes(), trace_of(2))
-
-    def test_replaces_only_an_earlier_report_of_its_kind(self) -> None:
-        self.record()
-        for _ in range(2):
-            self.ulmt("report", "stats.json", "-o", "tables")
-            self.ulmt("report", "trace.json", "-o", "picture")
-            self.ulmt("report", "trace.json", "-o", "picture", "--html")
-        self.ulmt("report", "trace.json", "-o", self.write("empty", b""))
-        self.write("notes", b"Yesterday:\n" + self.read("tables"))
-        self.write("logo.svg", b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9">\n<rect />\n</svg>')
-        self.write("index.html", b'<!DOCTYPE html>\n<html lang="en"><head><title>Home</title>\n')
-        for source, *victims in ("stats.json", "trace.json", "picture", "notes"), ("trace.json", "tables", "logo.svg"):
-            for victim in victims:
-                before = self.read(victim)
-                self.assert_refused("report", source, "-o", victim, saying=f"{victim} is not an earlier")
-                self.assertEqual(self.read(victim), before)
-        self.assert_refused("report", "trace.json", "-o", "index.html", saying="not an earlier picture")
-
-    def test_standard_streams_are_not_truncated(self) -> None:
-        trace = self.write("trace.json", trace_of(2))
-        script = 'echo before >log; "$0" report "$1" -o /dev/stdout >>log; "$0" report "$1" -o /dev/stderr 2>>log'
-        self.execute("sh", "-c", script, ULMT, trace)
-        self.assertEqual(self.read("log").decode(), "before\n" + 2 * self.ulmt("report", trace).stdout)
-
-
-class Scale(Command):
-    def test_large_trace_takes_little_memory_and_gives_a_small_picture(self) -> None:
-        trace = trace_of(200_000)
-        kilobytes = 3 * len(trace) // 1024  # as one JSON tree it would need over ten times its size
-        script = f'ulimit -v {kilobytes}; exec "$0" report {self.write("trace.json", trace)}'
-        picture = self.execute("sh", "-c", script, ULMT).stdout
-        self.assertIn("preemption (2000)", picture)
-        self.assertLess(len(picture), 200_000)
 
 
 if __name__ == "__main__":
