@@ -196,7 +196,7 @@ static void draw_bar(const struct picture *picture, const struct slice *slice)
            duration(1000 * (slice->end - slice->begin)).text, slice->begin);
     printf("<path d=\"M%.1f %dv%d\" stroke=\"#fff\"/>\n", LEFT + left + width - 0.5, top, height); // parts neighbours
     size_t letters = (size_t)((width - THINNEST_BAR) / LETTER_WIDTH);
-    if (letters > 8 && height > LETTER_HEIGHT) {
+    if (letters > 5 && height > LETTER_HEIGHT) {
         printf("<text x=\"%.1f\" y=\"%d\" fill=\"%s\" pointer-events=\"none\">", LEFT + left + 4, top + height / 2 + 4,
                colour.ink);
         print_text(series->name, letters - 1);
@@ -340,9 +340,9 @@ static void draw_svg(const struct picture *picture)
     for (size_t i = 0; i < timeline->slice_count; i++)
         if (view_holds(picture->view, &timeline->slices[i]))
             draw_bar(picture, &timeline->slices[i]);
-    label_rows(picture);
     if (picture->arrows.drawn_count)
         draw_arrows(picture);
+    label_rows(picture);
     draw_legend(picture);
     puts("</svg>");
 }
