@@ -1,5 +1,5 @@
-foreach(program blocked cancellation chunks constructs describe gang holders late_library lifecycle lock_spans mixture
-        own_waits owners slow_fork thread_keys thread_local threads touches urgent)
+foreach(program blocked cancellation chunks constructs describe gang holders late_library lifecycle lock_spans
+        lock_waiters mixture own_waits owners slow_fork thread_keys thread_local threads touches urgent)
     ulmt_program(nested_${program} SOURCES ${program}.c)
 endforeach()
 
@@ -57,6 +57,13 @@ foreach(scenario locked_inside unlocked_inside semaphore_inside semaphore_on_spa
         inner_task_brings_mutex inner_task_holds_on_spare)
     ulmt_test(nested.${scenario} PROGRAM nested_lock_spans ARGS ${scenario} FEATURE STATS "rescues>0")
 endforeach()
+# The thread count is the number of waiters that are preempted.
+foreach(scenario preemptor_waits preemptor_waits_in_region preemptor_awaits_waiter)
+    ulmt_test(nested.${scenario} PROGRAM nested_lock_waiters ARGS ${scenario} THREADS 1 2 64 FEATURE
+              STATS "preemptions>0")
+endforeach()
+ulmt_test(nested.gang_awaits_waiter PROGRAM nested_lock_waiters ARGS gang_awaits_waiter ENV ULMT_GANG=1
+          STATS "nested_micro>0")
 ulmt_test(nested.preempted_before_dlerror PROGRAM nested_holders ARGS loader FEATURE STATS "preemptions>0")
 
 ulmt_program(nested_embeds_python SOURCES embeds_python.c LIBS -rdynamic)

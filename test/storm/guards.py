@@ -37,6 +37,7 @@ KEPT, LOADER = "sched/team/kept.c", "interpose/libc/loader.c"
 DOCK, TRAITS = "sched/team/dock.c", "sched/team/traits.c"
 FIRST, LEND = "sched/nested/first_member.c", "sched/nested/lend.c"
 MICRO, RESCUE = "sched/nested/microthread.c", "sched/nested/rescue.c"
+LOCK = "sched/task/lock.c"
 TRANSFER, CLOSING = "interpose/libc/transfer.c", "interpose/libc/closing.c"
 TOUCH = r"own_thread_before\(\w+\)"
 BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
@@ -208,6 +209,9 @@ GUARDS = [
     Guard(
         "opener's dlerror", "sched/core/context.h", "from->has_loader_error", "0", "nested.preempted_before_dlerror.t2"
     ),
+    Guard("opener's waiter", LOCK, r"!opener->context->bound_tasks", "0", "nested.preemptor_waits.t1", hangs=True),
+    Guard("every waiter", LOCK, r"for \((.*?;) (\(con.*);\)", r"\1 if \2", "nested.preemptor_awaits_waiter.t1", True),
+    Guard("lending waiter", LEND, r"lock_leave_queue\(.*;", ";", "nested.gang_awaits_waiter.t2", hangs=True),
     Guard("preempted opener", "sched/nested/team.c", r"!may_be_preempted\(\w+\)", "1", "nested_urgent.t1", hangs=True),
 ]
 

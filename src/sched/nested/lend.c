@@ -17,6 +17,7 @@
 #include "sched/nested/first_member.h"
 #include "sched/nested/history.h"
 #include "sched/nested/run_queue.h"
+#include "sched/task/lock.h"
 
 #include <locale.h>
 
@@ -78,6 +79,8 @@ static bool lend(const struct offer *offer, enum reach reach, enum departure *de
     struct microthread *micro = has_own_locale() ? NULL : run_queue_take(offer, reach);
     if (!micro)
         return false;
+    if (unlikely(offer->wait && offer->wait->scope == SCOPE_LOCK)) // only for a gang
+        lock_leave_queue(offer->wait);
     struct member *owner = offer->owner, *root_member = offer->root_member;
     // To its team such an owner now looks like a member that runs a task of the borrower's priority.
     bool is_interruptible = owner == root_member && (offer->takes_urgent || offer->team == offer->root);

@@ -1,7 +1,11 @@
 // Waiters queue in a table by the lock's address, since the lock itself has four bytes.
 //
-// A lock is never handed over: those woken try again. An unlock wakes one waiter that keeps its thread, which will run
-// at once, and one of each other kind, which may be a while in finding a thread.
+// A lock is never handed over: those woken try again. An unlock wakes few, and each stands in for those that it leaves
+// in the queue: it marks the lock again, so that the next unlock wakes another. So only a waiter that is sure to run
+// may stand in, and one that turns to anything else first, be it a claim or a gang, wakes others in its place.
+// test/model/lock.pml checks this.
+//
+// Turned down: waking all, which is quadratic in the thousands of tasks that may be set aside at a lock.
 #include "sched/task/lock.h"
 
 #include "base/clock.h"
@@ -17,17 +21,16 @@ enum { BUCKETS = 256, SHORT_SPIN = 256, MOST_BACKOFF = 64 };
 struct waiter {
     struct wait wait;
     struct link link;
+    struct list *queue; // that it is in, or null
     atomic_uint *lock;
     struct context *context; // null on a thread outside any team
     atomic_uint is_woken;
-    bool is_queued;
 };
 
-// An unlock wakes one of each kind, since a waiter that has been woken may be kept from running by one of another kind.
 enum waiter_kind {
-    ON_ITS_THREAD,
-    SET_ASIDE,
-    IN_NESTED_TEAM, // its opener may yet be set aside, and lose the thread to a bound waiter
+    KEEPS_THREAD,    // it runs at once; an unlock wakes one
+    SET_ASIDE,       // it runs on a spare if nowhere else; an unlock wakes one of these too
+    MAY_LOSE_THREAD, // to a task that needs another waiter; an unlock wakes all, which are a few for each thread
     WAITER_KINDS
 };
 
@@ -65,28 +68,48 @@ static bool is_woken(struct wait *wait)
     return atomic_load(&((struct waiter *)wait)->is_woken);
 }
 
+// For the running context, as it is suspended.
 static enum waiter_kind kind_of(const struct context *context)
 {
-    if (context && this_member()->team->is_micro)
-        return IN_NESTED_TEAM;
-    return context && context->is_aside && load_relaxed(&this_member()->team->has_asked) ? SET_ASIDE : ON_ITS_THREAD;
+    if (!context)
+        return KEEPS_THREAD;
+    const struct member *member = this_member();
+    if (context->is_aside && load_relaxed(&member->team->has_asked))
+        return SET_ASIDE;
+    // A task on a spare has claimed the number just before this one was pinned, and so may take the thread too.
+    if (load_relaxed(&member->aside.user))
+        return MAY_LOSE_THREAD;
+    // A first member stops with any opener below it, and no spare can take one that has inner tasks.
+    for (const struct member *opener = member_below(member); opener; opener = member_below(opener))
+        if (!opener->context->bound_tasks || member_is_spare(opener))
+            return MAY_LOSE_THREAD;
+    return KEEPS_THREAD;
 }
 
-// Queues the waiter unless the lock has been released meanwhile.
+// Under the bucket's lock.
+static void unqueue(struct waiter *waiter)
+{
+    if (waiter->queue)
+        list_remove(waiter->queue, &waiter->link);
+    waiter->queue = NULL;
+}
+
+// Queues the waiter unless the lock has been released meanwhile. Its kind may have changed since it was last suspended.
 static void enlist(struct wait *wait, struct context *context)
 {
     struct waiter *waiter = (struct waiter *)wait;
     struct bucket *bucket = bucket_of(waiter->lock);
     spinlock_take(&bucket->lock);
     waiter->context = context;
-    if (!waiter->is_queued) {
-        unsigned state = LOCK_HELD;
-        // An unlock that sees the mark takes the bucket's lock, and so finds the waiter.
-        waiter->is_queued = atomic_compare_exchange_strong(waiter->lock, &state, LOCK_CONTENDED) || state != LOCK_FREE;
-        if (waiter->is_queued)
-            list_append(&bucket->waiters[kind_of(context)], &waiter->link);
-        else
-            atomic_store(&waiter->is_woken, true);
+    unqueue(waiter);
+    unsigned state = LOCK_HELD;
+    // An unlock that sees the mark takes the bucket's lock, and so finds the waiter.
+    if (!is_woken(wait) &&
+        (atomic_compare_exchange_strong(waiter->lock, &state, LOCK_CONTENDED) || state != LOCK_FREE)) {
+        waiter->queue = &bucket->waiters[kind_of(context)];
+        list_append(waiter->queue, &waiter->link);
+    } else {
+        atomic_store(&waiter->is_woken, true);
     }
     spinlock_drop(&bucket->lock);
 }
@@ -100,7 +123,7 @@ static struct context *dequeue_first(struct list *waiters, const atomic_uint *lo
     if (!link)
         return NULL;
     struct waiter *waiter = CONTAINER_OF(link, struct waiter, link);
-    list_remove(waiters, link);
+    unqueue(waiter);
     struct context *context = waiter->context; // the waiter may be gone after the next line
     atomic_store(&waiter->is_woken, true);
     if (!context)
@@ -112,13 +135,25 @@ static void lock_wake_waiters(atomic_uint *lock)
 {
     struct bucket *bucket = bucket_of(lock);
     spinlock_take(&bucket->lock);
-    struct context *contexts[WAITER_KINDS];
-    for (size_t kind = 0; kind < WAITER_KINDS; kind++)
-        contexts[kind] = dequeue_first(&bucket->waiters[kind], lock);
+    struct context *stand_ins[] = {dequeue_first(&bucket->waiters[KEEPS_THREAD], lock),
+                                   dequeue_first(&bucket->waiters[SET_ASIDE], lock)};
+    // Under the bucket's lock, or they could queue again as fast as they are woken.
+    for (struct context *context; (context = dequeue_first(&bucket->waiters[MAY_LOSE_THREAD], lock));)
+        context_wake(context);
     spinlock_drop(&bucket->lock);
-    for (size_t index = 0; index < COUNT_OF(contexts); index++)
-        if (contexts[index])
-            context_wake(contexts[index]);
+    for (size_t index = 0; index < COUNT_OF(stand_ins); index++)
+        if (stand_ins[index])
+            context_wake(stand_ins[index]);
+}
+
+void lock_leave_queue(struct wait *wait)
+{
+    struct waiter *waiter = (struct waiter *)wait;
+    struct bucket *bucket = bucket_of(waiter->lock);
+    spinlock_take(&bucket->lock);
+    unqueue(waiter);
+    spinlock_drop(&bucket->lock);
+    lock_wake_waiters(waiter->lock); // it may have been woken in their stead
 }
 
 void lock_end_release(atomic_uint *lock, bool has_waiters)

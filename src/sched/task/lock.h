@@ -8,6 +8,8 @@ enum { LOCK_FREE, LOCK_HELD, LOCK_CONTENDED };
 void lock_acquire_slowly(atomic_uint *lock);
 bool lock_try(atomic_uint *lock);
 void lock_end_release(atomic_uint *lock, bool has_waiters);
+// For a wait of SCOPE_LOCK whose thread is about to be lent. The waiter queues again when it is next suspended.
+void lock_leave_queue(struct wait *wait);
 void locks_after_fork(void);
 
 // Both read the holds before the atomic instruction, which nothing that follows can overtake, and call only at their
