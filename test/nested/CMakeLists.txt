@@ -1,5 +1,5 @@
-foreach(program blocked cancellation chunks constructs describe gang holders late_library lifecycle lock_spans
-        lock_waiters mixture own_waits owners slow_fork thread_keys thread_local threads touches urgent)
+foreach(program across_barrier blocked cancellation chunks constructs describe gang holders late_library lifecycle
+        lock_spans lock_waiters mixture own_waits owners slow_fork thread_keys thread_local threads touches urgent)
     ulmt_program(nested_${program} SOURCES ${program}.c)
 endforeach()
 
@@ -56,6 +56,13 @@ endforeach()
 foreach(scenario locked_inside unlocked_inside semaphore_inside semaphore_on_spare condition_inside
         inner_task_brings_mutex inner_task_holds_on_spare)
     ulmt_test(nested.${scenario} PROGRAM nested_lock_spans ARGS ${scenario} FEATURE STATS "rescues>0")
+endforeach()
+# The thread count is the size of the inner team.
+foreach(lock mutex stream)
+    foreach(need number thread)
+        ulmt_test(nested.${lock}_across_barrier.${need} PROGRAM nested_across_barrier ARGS ${lock} ${need} THREADS 2 64
+                  FEATURE STATS "preemptions>0")
+    endforeach()
 endforeach()
 # The thread count is the number of waiters that are preempted.
 foreach(scenario preemptor_waits preemptor_waits_in_region preemptor_awaits_waiter)

@@ -37,7 +37,7 @@ KEPT, LOADER = "sched/team/kept.c", "interpose/libc/loader.c"
 DOCK, TRAITS = "sched/team/dock.c", "sched/team/traits.c"
 FIRST, LEND = "sched/nested/first_member.c", "sched/nested/lend.c"
 MICRO, RESCUE = "sched/nested/microthread.c", "sched/nested/rescue.c"
-LOCK = "sched/task/lock.c"
+LOCK, LIBC_LOCKS = "sched/task/lock.c", "interpose/libc/locks.c"
 TRANSFER, CLOSING = "interpose/libc/transfer.c", "interpose/libc/closing.c"
 TOUCH = r"own_thread_before\(\w+\)"
 BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
@@ -86,7 +86,7 @@ GUARDS = [
     Guard("link order", CODE, r"objects_bypass_wrappers\(\)", "false", "linked_late.plain"),
     Guard("strict", "sched/core/pinned.c", "options.tied == TIED_STRICT", "false", "bound.strict"),
     Guard("libc's locks", POSIX, HOLD, NOTHING, "bound.every_lock"),
-    Guard("Fortran I/O", "interpose/libc/locks.c", HOLD, NOTHING, "fortran.statement", hangs=True),
+    Guard("Fortran I/O", LIBC_LOCKS, HOLD, NOTHING, "fortran.statement", hangs=True),
     Guard("static variables", "interpose/libc/guards.c", HOLD, NOTHING, "cxx.static"),
     Guard("library frames", WALK, r"object_is_systems\(code.kind\)", "false", "bound.callbacks"),
     Guard("unknown frames", WALK, "return REFUSAL_UNKNOWN_FRAME", "break", "bound.unknown_frame"),
@@ -212,6 +212,8 @@ GUARDS = [
     Guard("opener's waiter", LOCK, r"!opener->context->bound_tasks", "0", "nested.preemptor_waits.t1", hangs=True),
     Guard("every waiter", LOCK, r"for \((.*?;) (\(con.*);\)", r"\1 if \2", "nested.preemptor_awaits_waiter.t1", True),
     Guard("lending waiter", LEND, r"lock_leave_queue\(.*;", ";", "nested.gang_awaits_waiter.t2", hangs=True),
+    Guard("flockfile", LIBC_LOCKS, r"!lock_holder\w+\(caller\)", "1", "nested.stream_across_barrier.number.t2", True),
+    Guard("lock's swap", LIBC_LOCKS, r"preempt_take_deferred\(\)", "", "nested.mutex_across_barrier.thread.t2", True),
     Guard("preempted opener", "sched/nested/team.c", r"!may_be_preempted\(\w+\)", "1", "nested_urgent.t1", hangs=True),
 ]
 

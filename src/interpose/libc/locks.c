@@ -69,8 +69,10 @@ ALWAYS_INLINE int take(enum lock_kind kind, void *lock, clockid_t clock, const s
             clockid_t end_clock;
             struct timespec end = patience_end(&end_clock);
             result = kind == SPINNING ? ETIMEDOUT : QUIETLY(wait_for_lock(kind, lock, end_clock, &end));
-            if (result == ETIMEDOUT)
+            if (result == ETIMEDOUT) {
+                preempt_take_deferred(); // the holder may be waiting for a task that only this thread can run
                 continue;
+            }
             result = result == EINVAL ? EBUSY : result; // some kinds of mutex refuse the clock
         }
         if (result == EBUSY)
@@ -177,14 +179,33 @@ WRAP_UNLOCK(mtx_unlock, mtx_t, MUTEX, in_c11_terms)
 WRAP(int, ftrylockfile, (FILE * stream), (stream),
      (stream_prepare(CALLER), stream_count_if_taken(REAL(ftrylockfile)(stream))))
 
+// As `take`, but a stream has no timed wait, so this polls where that one would wait in pieces.
+static void take_stream(FILE *stream, const void *caller)
+{
+    for (unsigned round = 0;; round++) {
+        stream_prepare(caller);
+        if (!lock_holder_may_need_thread(caller))
+            break;
+        if (stream_count_if_taken(REAL(ftrylockfile)(stream)) == 0)
+            return;
+        spinlock_back_off(round);
+        preempt_take_deferred();
+        // It waits where it has been put, since stream_prepare would take the thread straight back.
+        if (member_is_spare(lowest_member(this_member()))) {
+            REAL(flockfile)(stream);
+            REAL(funlockfile)(stream);
+        }
+    }
+    REAL(flockfile)(stream);
+    stream_count_if_taken(0);
+}
+
 WRAPPER void flockfile(FILE *stream)
 {
-    bool is_watched = IS_WATCHED();
-    if (is_watched)
-        stream_prepare(CALLER);
-    REAL(flockfile)(stream);
-    if (is_watched)
-        stream_count_if_taken(0);
+    if (IS_WATCHED())
+        take_stream(stream, CALLER);
+    else
+        REAL(flockfile)(stream);
 }
 
 WRAPPER void funlockfile(FILE *stream)
