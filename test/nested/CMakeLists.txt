@@ -58,7 +58,7 @@ foreach(scenario locked_inside unlocked_inside semaphore_inside semaphore_on_spa
     ulmt_test(nested.${scenario} PROGRAM nested_lock_spans ARGS ${scenario} FEATURE STATS "rescues>0")
 endforeach()
 # The thread count is the size of the inner team.
-foreach(lock mutex stream)
+foreach(lock mutex semaphore stream)
     foreach(need number thread)
         ulmt_test(nested.${lock}_across_barrier.${need} PROGRAM nested_across_barrier ARGS ${lock} ${need} THREADS 2 64
                   FEATURE STATS "preemptions>0")

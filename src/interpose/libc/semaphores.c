@@ -98,6 +98,8 @@ static int take(const struct taking *taking, const void *caller)
             return libc_fail(error);
         if (!error)
             (void)(taking->semaphore ? REAL(sem_post)(taking->semaphore) : step_at_once(taking, -1));
+        else
+            preempt_take_deferred(); // whoever is to post may be waiting for a task that only this thread can run
         if (take_if_free(taking, caller) == 0)
             return libc_fail(old_error), 0;
     }

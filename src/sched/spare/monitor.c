@@ -33,11 +33,11 @@ static atomic_bool is_dismissed;
 static void note_if_hung(const struct member *member, const struct context *context, struct hang *hang)
 {
     enum need need = load_acquire(&context->need);
-    bool is_taken = load_relaxed(&member->aside.user) ||
-                    (member->pinned && member->pinned->sequence > context->sequence) ||
-                    (need == NEEDS_THREAD && !load_relaxed(&member->is_idle));
+    bool is_busy = !load_relaxed(&member->is_idle);
+    bool is_buried = member->pinned && member->pinned->sequence > context->sequence;
+    bool is_taken = load_relaxed(&member->aside.user) || is_buried || (need == NEEDS_THREAD && is_busy);
     bool is_under_team =
-        context->is_listed && context->is_aside && !context_is_movable(context) && !load_relaxed(&member->is_idle);
+        context->is_listed && context->is_aside && !context_is_movable(context) && (is_busy || is_buried);
     if ((need && is_taken && monitor_looks() - context->needs_since >= LOOKS_BEFORE_REPORTING) ||
         (is_under_team && monitor_looks() - context->ready_look >= LOOKS_BEFORE_REPORTING))
         *hang = (struct hang){context->task->body, load_relaxed(&member->body)};
