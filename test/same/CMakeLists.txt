@@ -128,6 +128,7 @@ foreach(scenario newcomer_gives_member_back not_to_poller not_to_blocked_task no
     spare_test(${scenario} THREADS 1 FEATURE)
 endforeach()
 spare_test(not_to_task_that_cannot_resume THREADS 1)
+spare_test(signal_reaches_holder_of_number THREADS 1 FEATURE STATS "rescues>0")
 spare_test(bound_doubles_for_queued THREADS 1 4 FEATURE)
 spare_test(bound_doubles_for_dependent THREADS 1 2)
 ulmt_test(same.bound_doubles_for_dependent.libgomp PROGRAM same_spares ARGS bound_doubles_for_dependent

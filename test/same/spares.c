@@ -438,6 +438,65 @@ static void quiet_gets_no_advice(void)
     CHECK(ulmt_is_active && !pass_message_on());
 }
 
+static struct {
+    pthread_mutex_t mutex;
+    pthread_cond_t condition;
+    bool has_job, is_closed;
+    atomic_int servers, done;
+    atomic_long first_thread, second_thread;
+} shop = {.mutex = PTHREAD_MUTEX_INITIALIZER, .condition = PTHREAD_COND_INITIALIZER};
+
+static void serve_jobs(atomic_long *thread)
+{
+    CHECK(!pthread_mutex_lock(&shop.mutex));
+    *thread = secret_thread_id();
+    shop.servers++;
+    while (!shop.is_closed) {
+        CHECK(!pthread_cond_wait(&shop.condition, &shop.mutex));
+        if (shop.has_job)
+            shop.done = 1;
+    }
+    CHECK(!pthread_mutex_unlock(&shop.mutex));
+}
+
+static void post_job(void)
+{
+    static atomic_int has_started;
+#pragma omp task
+    {
+        has_started = 1;
+        spin_until(&has_newcomer, 1);
+        serve_jobs(&shop.first_thread);
+    }
+    doze_until(&has_started, 1);
+#pragma omp task priority(URGENT)
+    {
+        has_newcomer = 1;
+        spin_until(&is_released, 1);
+        bind_to_thread();
+        serve_jobs(&shop.second_thread);
+    }
+    for (int server = 1; server <= 2; server++) {
+        doze_until(&shop.servers, server);
+        while (!thread_sleeps(server == 1 ? shop.first_thread : shop.second_thread))
+            usleep(100);
+        is_released = 1;
+    }
+    CHECK(!pthread_mutex_lock(&shop.mutex));
+    shop.has_job = true;
+    CHECK(!pthread_cond_signal(&shop.condition) && !pthread_mutex_unlock(&shop.mutex));
+    doze_until(&shop.done, 1);
+    CHECK(!pthread_mutex_lock(&shop.mutex));
+    shop.is_closed = true;
+    CHECK(!pthread_cond_broadcast(&shop.condition) && !pthread_mutex_unlock(&shop.mutex));
+}
+
+// The first to wait is on a spare, and cannot have the mutex back while the second has the number.
+static void signal_reaches_holder_of_number(void)
+{
+    direct(1, post_job);
+}
+
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
@@ -453,6 +512,7 @@ int main(int argc, char **argv)
         SCENARIO(not_to_task_blocked_on_spare),
         SCENARIO(bound_doubles_for_queued),
         SCENARIO(bound_doubles_for_dependent),
+        SCENARIO(signal_reaches_holder_of_number),
         SCENARIO(hang_is_reported),
         SCENARIO(sleeper_gets_advice),
         SCENARIO(yielder_gets_advice),

@@ -214,6 +214,23 @@ GUARDS = [
     Guard("lending waiter", LEND, r"lock_leave_queue\(.*;", ";", "nested.gang_awaits_waiter.t2", hangs=True),
     Guard("flockfile", LIBC_LOCKS, r"!lock_holder\w+\(caller\)", "1", "nested.stream_across_barrier.number.t2", True),
     Guard("lock's swap", LIBC_LOCKS, r"preempt_take_deferred\(\)", "", "nested.mutex_across_barrier.thread.t2", True),
+    Guard(
+        "lost signal",
+        "interpose/libc/waits.c",
+        r"atomic_load\(&doubtful_waiters\)",
+        "0",
+        "same.signal_reaches_holder_of_number.t1",
+        True,
+    ),
+    Guard(
+        "hidden tool",
+        "tool/callback.c",
+        r"(?s)THREAD_LOCAL_WRITE\(preempt_target, NULL.*?\(NULL\);",
+        "tool_hooks.exchange_member(hidden.member = tool_hooks.exchange_member(NULL));",
+        "tool.preempted.t2",
+        True,
+    ),
+    Guard("tool's records", SPAWN, r" \|\| has_tool;", ";", "tool.archer.copies.t2"),
     Guard("preempted opener", "sched/nested/team.c", r"!may_be_preempted\(\w+\)", "1", "nested_urgent.t1", hangs=True),
 ]
 

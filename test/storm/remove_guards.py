@@ -35,13 +35,18 @@ def build(directory: Path, *targets: str) -> None:
     output("cmake", "--build", directory, "--parallel", str(os.cpu_count() or 1), "--target", *targets)
 
 
+def program_of(command: list[str]) -> str:
+    """A launcher, such as setarch, is named without a directory."""
+    return next(Path(word).name for word in command[command.index("--") + 1 :] if "/" in word)
+
+
 def test_commands(directory: Path, tests: set[str]) -> dict[str, list[str]]:
     """Build the programs that these tests run."""
     listing = json.loads(output("ctest", "--test-dir", directory / "test", "--show-only=json-v1"))
     commands = {test["name"]: test["command"] for test in listing["tests"] if test["name"] in tests}
     if unknown := tests - commands.keys():
         sys.exit(f"no such test: {', '.join(sorted(unknown))}")
-    build(directory, *{Path(command[command.index("--") + 1]).name for command in commands.values()})
+    build(directory, *map(program_of, commands.values()))
     return commands
 
 

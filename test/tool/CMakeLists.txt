@@ -15,6 +15,7 @@ foreach(target tool_checker tool_constructs tool_built_in)
     target_include_directories(${target} PRIVATE ../sched)
     target_include_directories(${target} SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/include)
 endforeach()
+add_dependencies(tool_constructs tool_checker)
 set(checker $<TARGET_FILE:tool_checker>)
 
 # The checker prints its counts sorted, one on each line.
@@ -66,7 +67,7 @@ if(ULMT_ARCHER AND NOT ULMT_SANITIZE) # the two sanitizers do not link together
                   FEATURE ENV OMP_TOOL_LIBRARIES=${ULMT_ARCHER}
                   TSAN_OPTIONS=ignore_noninstrumented_modules=1:atexit_sleep_ms=0 ${ARGN})
     endfunction()
-    foreach(scenario regions tasks dependences worksharing locks)
+    foreach(scenario regions tasks copies dependences detached worksharing locks)
         archer_test(${scenario} NOT_STDERR "WARNING|not supported")
     endforeach()
     archer_test(race EXIT 66 STDERR "data race(.*\\n)*.*race._omp_fn.1(.*\\n)*.*reported 1 warnings")

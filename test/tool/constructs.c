@@ -1,4 +1,4 @@
-// Programs whose events are known in advance. Only the last has a race.
+// Programs whose events are known in advance. Only `race` has a race.
 #include "scenario.h"
 
 #include <pthread.h>
@@ -76,6 +76,22 @@ static void dependences(void)
         atomic_store_explicit(&has_created_all, 1, memory_order_relaxed);
 #pragma omp taskwait depend(in : value)
         CHECK_EQ(value + copies[0] + copies[1], 4);
+    }
+}
+
+// The creator's own code fills each record, and another thread reads it. No order leads from that back to the creator.
+static void copies(void)
+{
+    static atomic_int ended;
+    int length = omp_get_max_threads(), values[length], first = 0;
+    values[0] = 1;
+#pragma omp parallel num_threads(2)
+#pragma omp master
+    for (int i = 0; i < 1000; i++) {
+#pragma omp task firstprivate(values, first)
+        atomic_fetch_add_explicit(&ended, values[first], memory_order_relaxed);
+        while (atomic_load_explicit(&ended, memory_order_relaxed) <= i)
+            sched_yield();
     }
 }
 
@@ -243,8 +259,9 @@ static void race(void)
 
 int main(int count, char **arguments)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(regions),  SCENARIO(tasks), SCENARIO(dependences), SCENARIO(detached),  SCENARIO(worksharing),
-        SCENARIO(doacross), SCENARIO(locks), SCENARIO(cancelled),   SCENARIO(preempted), SCENARIO(race)};
+    static const struct scenario scenarios[] = {SCENARIO(regions),  SCENARIO(tasks),       SCENARIO(dependences),
+                                                SCENARIO(detached), SCENARIO(worksharing), SCENARIO(doacross),
+                                                SCENARIO(locks),    SCENARIO(cancelled),   SCENARIO(preempted),
+                                                SCENARIO(race),     SCENARIO(copies)};
     return run_scenario(count > 1 ? arguments[1] : NULL, scenarios, COUNT_OF(scenarios));
 }

@@ -27,11 +27,28 @@ static int wait_whole(const struct condition_wait *wait)
     return QUIETLY(AS_OWNER(pthread_cond_clockwait, wait->condition, wait->mutex, wait->clock, wait->time));
 }
 
+// Waiters that have let go of their member's number. One of them could take a signal and then not get the number back,
+// from a task that waits for that very signal. So while there are any, a signal wakes all, as POSIX allows.
+static atomic_uint doubtful_waiters;
+
+WRAPPER int pthread_cond_signal(pthread_cond_t *condition)
+{
+    return unlikely(atomic_load(&doubtful_waiters)) ? pthread_cond_broadcast(condition)
+                                                    : REAL(pthread_cond_signal)(condition);
+}
+
+WRAPPER int cnd_signal(cnd_t *condition)
+{
+    return unlikely(atomic_load(&doubtful_waiters)) ? cnd_broadcast(condition) : REAL(cnd_signal)(condition);
+}
+
 static int wait_for_condition(const struct condition_wait *wait)
 {
     if (!condition_lets_go())
         return wait_whole(wait);
+    atomic_fetch_add(&doubtful_waiters, 1); // under the mutex, and so before any signal that is meant for it
     int result = wait_whole(wait);
+    atomic_fetch_sub(&doubtful_waiters, 1);
     if (condition_may_keep(result, wait->caller))
         return result;
     watched_mutex_unlock(wait->mutex);
