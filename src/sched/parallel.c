@@ -104,6 +104,8 @@ static struct member *begin(const struct region_work *work, unsigned requested, 
     unsigned reserved = team_size_reserve(opener, wanted), size = reserved;
 
     struct team *team = is_micro ? nested_open(&size, work->body) : team_open(size, summon);
+    if (unlikely(has_tool))
+        tool_region_began(&team->tool, requested > wanted ? requested : wanted, runs_body);
     struct kept_team *kept = is_micro ? NULL : kept_take(&size, flags, league_is_present(league));
     if (unlikely(size < reserved))
         team_size_release(opener, reserved - size);
@@ -112,7 +114,7 @@ static struct member *begin(const struct region_work *work, unsigned requested, 
         places_assign(team, size, flags);
     update_work(&team->region.work, work);
     if (unlikely(has_tool))
-        tool_region_began(&team->tool, requested > wanted ? requested : wanted, size, runs_body);
+        team->tool.size = size;
     if (is_micro)
         nested_launch(team, run_member);
     else

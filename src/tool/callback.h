@@ -31,17 +31,20 @@ struct hidden_thread {
 struct hidden_thread thread_hide(void);
 void thread_reveal(struct hidden_thread hidden);
 
+// The callback is read again once the thread is counted: callbacks_end sees the count, or we see the callback gone.
 #define CALL(name, ...)                                                                                                \
     do {                                                                                                               \
-        name##_callback *function = (name##_callback *)load_acquire(&callbacks[CALLBACK_##name]);                      \
-        if (function) {                                                                                                \
-            struct hidden_thread hidden = thread_hide();                                                               \
+        if (!load_relaxed(&callbacks[CALLBACK_##name]))                                                                \
+            break;                                                                                                     \
+        struct hidden_thread hidden = thread_hide();                                                                   \
+        name##_callback *function = (name##_callback *)atomic_load(&callbacks[CALLBACK_##name]);                       \
+        if (function)                                                                                                  \
             function(__VA_ARGS__);                                                                                     \
-            thread_reveal(hidden);                                                                                     \
-        }                                                                                                              \
+        thread_reveal(hidden);                                                                                         \
     } while (0)
 
 // ompt_set_callback and ompt_get_callback.
 enum ompt_answer callback_set(int number, ompt_function function);
 int callback_get(int number, ompt_function *function);
-void callbacks_clear(void);
+// No callback begins after it. It waits for those under way, unless the caller is in one and may hold the tool's locks.
+void callbacks_end(void);

@@ -17,6 +17,18 @@ static enum ompt_state state_at(enum ompt_sync kind)
     return states[kind];
 }
 
+static void report_work(struct tool_task *task, enum ompt_work kind, enum ompt_endpoint endpoint, uint64_t count)
+{
+    const void *code = task_enter_runtime(task);
+    CALL(work, kind, endpoint, &task->region->data, &task->data, count, code);
+    task_leave_runtime(task);
+}
+
+static uint64_t bit_of(unsigned groups)
+{
+    return groups < 64 ? UINT64_C(1) << groups : 0;
+}
+
 void tool_taskgroup_began(void)
 {
     struct tool_task *task = thread_at_work()->task;
@@ -58,13 +70,10 @@ void tool_wait_ended(enum ompt_sync kind)
     task->groups -= kind == SYNC_TASKGROUP;
     task->state = working_state(task);
     task_leave_runtime(task);
-}
-
-static void report_work(struct tool_task *task, enum ompt_work kind, enum ompt_endpoint endpoint, uint64_t count)
-{
-    const void *code = task_enter_runtime(task);
-    CALL(work, kind, endpoint, &task->region->data, &task->data, count, code);
-    task_leave_runtime(task);
+    if (task->late_singles & bit_of(task->groups)) {
+        task->late_singles &= ~bit_of(task->groups);
+        report_work(task, WORK_SINGLE_EXECUTOR, ENDPOINT_END, 0);
+    }
 }
 
 void tool_work_began(enum ompt_work kind, uint64_t count, unsigned doacross_depth)
@@ -82,7 +91,10 @@ void tool_work_began(enum ompt_work kind, uint64_t count, unsigned doacross_dept
 void tool_work_ended(void)
 {
     struct tool_task *task = thread_at_work()->task;
-    if (task->work != WORK_NONE)
+    // A taskgroup that seemed to lie inside `single nowait` has turned out to follow it, and must end first.
+    if (task->work == WORK_SINGLE_EXECUTOR && task->groups > task->groups_outside_work)
+        task->late_singles |= bit_of(task->groups_outside_work);
+    else if (task->work != WORK_NONE)
         report_work(task, task->work, ENDPOINT_END, 0);
     task->work = WORK_NONE;
     task->loop_depth = 0;

@@ -1,19 +1,19 @@
 // Parallel regions and their implicit tasks.
 #include "tool/thread.h"
 
-static void open_region(struct tool_region *region, unsigned size, int flags)
+static void open_region(struct tool_region *region, int flags)
 {
     struct tool_thread *thread = thread_at_work();
     *region = (struct tool_region){.opener = thread->task,
                                    .openers_implicit = thread->implicit,
                                    .code = task_enter_runtime(thread->task),
-                                   .size = size,
+                                   .size = 1,
                                    .flags = flags};
 }
 
-void tool_region_began(struct tool_region *region, unsigned requested, unsigned size, bool runs_body)
+void tool_region_began(struct tool_region *region, unsigned requested, bool runs_body)
 {
-    open_region(region, size, PARALLEL_TEAM | (runs_body ? PARALLEL_BY_RUNTIME : PARALLEL_BY_PROGRAM));
+    open_region(region, PARALLEL_TEAM | (runs_body ? PARALLEL_BY_RUNTIME : PARALLEL_BY_PROGRAM));
     CALL(parallel_begin, &region->opener->data, &region->opener->frame, &region->data, requested, region->flags,
          region->code);
 }
@@ -51,7 +51,7 @@ void tool_implicit_began(struct tool_task *task, struct tool_region *region, uns
 
 void tool_target_began(struct tool_task *task, struct tool_region *region, void (*body)(void *))
 {
-    open_region(region, 1, 0);
+    open_region(region, 0);
     *task = (struct tool_task){.region = region, .body = (const void *)body, .flags = OMPT_INITIAL};
     implicit_begin(thread_at_work(), task);
 }

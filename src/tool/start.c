@@ -65,7 +65,7 @@ static struct ompt_tool *find_and_initialise(ompt_start_function *linked)
     threads_start();
     if (tool->initialize && tool->initialize(inquiry_lookup, LIBGOMP(omp_get_initial_device)(), &tool->data))
         return tool;
-    callbacks_clear();
+    callbacks_end();
     return NULL;
 }
 
@@ -75,6 +75,7 @@ void tool_finish(void)
     if (!tool)
         return;
     threads_finish();
+    callbacks_end();
     struct hidden_thread hidden = thread_hide();
     if (tool->finalize)
         tool->finalize(&tool->data);
@@ -94,7 +95,7 @@ void tool_start(ompt_start_function *linked, const struct tool_hooks *hooks)
     has_tool = true;
     atomic_store(&active_tool, tool);
     thread_at_work();
-    // Not a destructor: the tool's own would have run by then, and so would those of its static C++ objects.
+    // Not a destructor: the tool's own may have run by then, and those of its static C++ objects have.
     if (atexit(tool_finish) != 0)
         fatal("out of memory for an exit handler");
 }

@@ -11,8 +11,6 @@ THREAD_LOCAL struct tool_thread *known_thread;
 
 static pthread_key_t exit_key;
 static atomic_bool is_finishing;
-// Keeps the tool from being finalised while a thread that exits at the same time is in its callbacks.
-static struct spinlock ending;
 
 static void end_thread(void *record)
 {
@@ -20,11 +18,9 @@ static void end_thread(void *record)
     // A thread that exits inside a region leaves its team stuck, and others may still look at its tasks.
     if (!thread || (thread->task && thread->task != &thread->initial))
         return;
-    spinlock_take(&ending);
     if (thread->task)
         tool_implicit_ended();
     CALL(thread_end, &thread->data);
-    spinlock_drop(&ending);
     THREAD_LOCAL_WRITE(known_thread, NULL);
     pthread_setspecific(exit_key, NULL);
     free(thread);
@@ -68,22 +64,13 @@ void tool_thread_leaves(bool exits)
 
 void threads_finish(void)
 {
+    struct tool_thread *thread = THREAD_LOCAL_READ(known_thread);
+    // libgomp or a signal handler may call exit while the thread is opening a team.
+    if (tool_is_running() || (thread && thread->initial.frame.enter.pointer))
+        return;
     atomic_store(&is_finishing, true);
-    bool is_in_callback = tool_is_running();
-    if (!is_in_callback) {
-        tool_hooks.close_teams();
-        end_thread(THREAD_LOCAL_READ(known_thread));
-    }
-    callbacks_clear();
-    if (!is_in_callback) {
-        spinlock_take(&ending);
-        spinlock_drop(&ending);
-    }
-}
-
-void tool_after_fork(void)
-{
-    ending = (struct spinlock){0};
+    tool_hooks.close_teams();
+    end_thread(thread);
 }
 
 const void *task_enter_runtime(struct tool_task *task)

@@ -19,7 +19,7 @@ void threads_start(void);
 struct tool_thread *thread_begun_as(enum ompt_thread kind);
 // The same, and in some task.
 struct tool_thread *thread_at_work(void);
-// Ends the calling thread and those that it keeps, unless it is inside a construct. No callback begins after it.
+// Ends the calling thread and those that it keeps, unless it is inside a construct.
 void threads_finish(void);
 
 void implicit_begin(struct tool_thread *thread, struct tool_task *task);

@@ -33,7 +33,8 @@ struct tool_task {
     enum ompt_work work;         // that has begun and not ended
     unsigned number, loop_depth; // of an implicit task, and of its doacross loop
     unsigned groups, groups_outside_work;
-    struct spinlock lock; // orders the two ends of a detached task
+    uint64_t late_singles; // a bit for each number of open taskgroups: a `single` is to end when it is reached
+    struct spinlock lock;  // orders the two ends of a detached task
     bool is_detached, is_discarded, has_ended, is_fulfilled;
 };
 
@@ -57,8 +58,9 @@ void tool_thread_leaves(bool exits);
 
 // Regions.
 
-// `runs_body` unless the program calls the body itself on the first thread.
-void tool_region_began(struct tool_region *region, unsigned requested, unsigned size, bool runs_body);
+// Before any thread is started for it; the caller then sets its size. `runs_body` unless the program calls the body
+// itself on the first thread.
+void tool_region_began(struct tool_region *region, unsigned requested, bool runs_body);
 void tool_region_ended(struct tool_region *region);
 void tool_implicit_began(struct tool_task *task, struct tool_region *region, unsigned number, void (*body)(void *));
 // A target region that runs on the host has an initial task of its own.

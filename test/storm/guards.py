@@ -230,6 +230,7 @@ GUARDS = [
         "tool.preempted.t2",
         True,
     ),
+    Guard("tool's end", "tool/callback.c", r"threads\) > 0", "threads) > 99", "tool.exit_inside.t2"),
     Guard("tool's records", SPAWN, r" \|\| has_tool;", ";", "tool.archer.copies.t2"),
     Guard("preempted opener", "sched/nested/team.c", r"!may_be_preempted\(\w+\)", "1", "nested_urgent.t1", hangs=True),
 ]

@@ -37,6 +37,12 @@ events_test(locks acquire.test=6 acquired.atomic=4 acquired.critical=8 acquired.
             shallower.nest=4)
 events_test(cancelled cancel.taskgroup=1 schedule.cancel=1)
 events_test(preempted schedule.complete=2 schedule.resumed=1)
+events_test(after_single work.single=2)
+events_test(other_thread thread.initial=1 thread.worker=3)
+ulmt_test(tool.exit_inside PROGRAM tool_constructs ARGS exit_inside ENV OMP_TOOL_LIBRARIES=${checker} CHECKER_DAWDLES=1
+          STDERR "threads left=4")
+ulmt_test(tool.exit_while_opening PROGRAM tool_constructs ARGS tasks EXIT 1 STDERR "Thread creation failed(.*\\n)*threads left"
+          ENV OMP_TOOL_LIBRARIES=${checker} OMP_STACKSIZE=100000000G NO_SANITIZERS "the region is left open")
 
 function(start_test name)
     ulmt_test(tool.${name} PROGRAM tool_constructs ARGS tasks ${ARGN})

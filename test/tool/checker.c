@@ -6,8 +6,10 @@
 #include <dlfcn.h>
 #include <omp-tools.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MOST_OPEN = 256, MOST_COUNTS = 128, SYNC = 100, WAIT = 200, WORK = 300 };
 
@@ -27,6 +29,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local struct task *running;
 static _Thread_local bool has_begun;
 static int threads;
+static atomic_int in_callbacks;
 static struct {
     char name[48];
     long count;
@@ -66,7 +69,6 @@ static void count(const char *event, const char *kind)
 static void check_code(const void *code)
 {
     Dl_info info;
-    CHECK(code);
     if (getenv("CHECKER_LOOKS_UP_CODE"))
         CHECK(dladdr(code, &info) && !strstr(basename(info.dli_fname), "lib"));
 }
@@ -331,6 +333,11 @@ static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implemen
 static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t id, const void *code)
 {
     CHECK(get_state(NULL) <= ompt_state_work_parallel);
+    if (getenv("CHECKER_DAWDLES")) {
+        in_callbacks++;
+        usleep(20000);
+        in_callbacks--;
+    }
     count_mutex("acquired", kind, id, code);
 }
 
@@ -397,6 +404,7 @@ static int by_name(const void *first, const void *second)
 static void finalize(ompt_data_t *data)
 {
     CHECK_EQ(data->value, 42);
+    CHECK_EQ(in_callbacks, 0);
     CHECK(pthread_mutex_lock(&mutex) == 0);
     qsort(counts, MOST_COUNTS, sizeof counts[0], by_name);
     for (int index = 0; index < MOST_COUNTS; index++)

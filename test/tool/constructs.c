@@ -79,19 +79,70 @@ static void dependences(void)
     }
 }
 
-// The creator's own code fills each record, and another thread reads it. No order leads from that back to the creator.
+// Each task writes to its record after it has created its children, and whichever thread ends the last of those reuses
+// it.
+static void grow(int depth)
+{
+    int cells[depth + 1];
+    cells[0] = depth;
+    for (int child = 0; child < 2 && depth > 0; child++) {
+#pragma omp task firstprivate(cells)
+        {
+            grow(cells[0] - 1);
+            usleep(100);
+            *(volatile int *)cells = 0;
+        }
+    }
+}
+
 static void copies(void)
 {
-    static atomic_int ended;
-    int length = omp_get_max_threads(), values[length], first = 0;
-    values[0] = 1;
-#pragma omp parallel num_threads(2)
-#pragma omp master
-    for (int i = 0; i < 1000; i++) {
-#pragma omp task firstprivate(values, first)
-        atomic_fetch_add_explicit(&ended, values[first], memory_order_relaxed);
-        while (atomic_load_explicit(&ended, memory_order_relaxed) <= i)
-            sched_yield();
+#pragma omp parallel num_threads(TEAM)
+#pragma omp single
+    grow(9);
+}
+
+static void after_single(void)
+{
+    int sum = 0;
+#pragma omp parallel num_threads(TEAM)
+    {
+#pragma omp single nowait
+        usleep(1);
+#pragma omp taskgroup
+        {
+#pragma omp single nowait
+            usleep(1);
+#pragma omp for reduction(task, + : sum) schedule(dynamic)
+            for (int i = 0; i < ITERATIONS; i++)
+                sum++;
+        }
+    }
+    CHECK_EQ(sum, ITERATIONS);
+}
+
+static void *run_tasks(void *unused)
+{
+    tasks();
+    return unused;
+}
+
+static void other_thread(void)
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, run_tasks, NULL) && !pthread_join(thread, NULL));
+}
+
+static void exit_inside(void)
+{
+#pragma omp parallel num_threads(TEAM)
+    for (;;) {
+        if (omp_get_thread_num() == 1) {
+            linger();
+            exit(0);
+        }
+#pragma omp critical
+        usleep(1);
     }
 }
 
@@ -259,9 +310,9 @@ static void race(void)
 
 int main(int count, char **arguments)
 {
-    static const struct scenario scenarios[] = {SCENARIO(regions),  SCENARIO(tasks),       SCENARIO(dependences),
-                                                SCENARIO(detached), SCENARIO(worksharing), SCENARIO(doacross),
-                                                SCENARIO(locks),    SCENARIO(cancelled),   SCENARIO(preempted),
-                                                SCENARIO(race),     SCENARIO(copies)};
+    static const struct scenario scenarios[] = {
+        SCENARIO(regions),  SCENARIO(tasks),        SCENARIO(dependences),  SCENARIO(detached),   SCENARIO(worksharing),
+        SCENARIO(doacross), SCENARIO(locks),        SCENARIO(cancelled),    SCENARIO(preempted),  SCENARIO(race),
+        SCENARIO(copies),   SCENARIO(after_single), SCENARIO(other_thread), SCENARIO(exit_inside)};
     return run_scenario(count > 1 ? arguments[1] : NULL, scenarios, COUNT_OF(scenarios));
 }

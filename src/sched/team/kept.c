@@ -49,6 +49,7 @@ struct kept_team {
     unsigned size;
     bool has_fixed_size; // a smaller team would not get the places of its first threads
     bool was_in_league;
+    bool is_last; // its threads exit when it closes
     enum bind_policy policy;
     jmp_buf *opening;
     struct kept_team *next_orphan;
@@ -88,6 +89,8 @@ static void close_teams(struct position *position)
 
 static void release(struct position *position)
 {
+    if (position->several)
+        position->several->is_last = true;
     close_teams(position);
     gomp_pool_free(position->pool);
     position->pool = 0;
@@ -171,7 +174,7 @@ static void serve(struct kept_team *kept, unsigned number)
     release(position);
     present = NULL;
     if (unlikely(has_tool))
-        tool_thread_leaves(kept->dock.is_transient);
+        tool_thread_leaves(kept->dock.is_transient || kept->is_last);
 }
 
 // Only GOMP_parallel takes a proc_bind clause. It would go on to end the region, so the first thread jumps out of it.
