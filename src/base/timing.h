@@ -100,6 +100,15 @@ enum {
 // The opener's thread often runs a member sooner than another thread could fetch it.
 #define STEAL_GRACE (2 * MICROSECOND)
 
+// The outputs of a run that a signal has ended (trace/ending.c)
+
+// A reader that has taken nothing for so long is stuck, and a person would begin to wonder.
+#define WRITER_PATIENCE (2 * SECOND)
+// Each further line for that reader costs this much.
+#define WRITER_LOOK_PERIOD (50 * MILLISECOND)
+// Time for another thread to get a processor, and take a signal that the process has sent to itself.
+#define OWN_KILL_GRACE (200 * MILLISECOND)
+
 // In cycles of the time-stamp counter, where reading the clock would cost too much.
 
 enum {

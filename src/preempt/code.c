@@ -67,6 +67,7 @@ static void forget_all(void)
 void code_start(void)
 {
     object_map_refresh(forget_all);
+    symbols_set_locator(object_locate);
 }
 
 void preempt_objects_changed(void)
@@ -184,6 +185,16 @@ const char *preempt_tls_user(void)
 {
     const struct object *object = object_with_tls(TLS_UNSEEN);
     return object ? file_name_of(object->path) : NULL;
+}
+
+struct culprit preempt_body_culprit(enum refusal refusal, void (*body)(void *))
+{
+    const struct object *user = object_with_tls(TLS_UNSEEN);
+    if (refusal == REFUSAL_TLS && user)
+        return (struct culprit){.code = (const void *)user->start, .is_file = true};
+    if (refusal == REFUSAL_HOST)
+        return (struct culprit){.called = objects_stack_checker()};
+    return (struct culprit){.code = (const void *)body, .is_file = refusal == REFUSAL_ALLOCATOR};
 }
 
 const char *preempt_stack_checker(void)

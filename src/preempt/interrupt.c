@@ -146,6 +146,14 @@ static bool will_do_for_hook(enum refusal refusal)
     return refusal == NO_REFUSAL || (refusal == REFUSAL_TLS && hooks.tolerates_tls());
 }
 
+static void count_refusal(const struct target *self, const ucontext_t *context, enum refusal refusal)
+{
+    struct culprit culprit = refusal == REFUSAL_RUNTIME
+                                 ? (struct culprit){.code = trace_running_function(self->recorder)}
+                                 : safe_point_culprit(context, refusal);
+    trace_cause(self->recorder, EFFECT_REFUSAL, cause_of_refusal(refusal, culprit));
+}
+
 static void serve(struct target *self, ucontext_t *context)
 {
     sources_join(self);
@@ -160,7 +168,7 @@ static void serve(struct target *self, ucontext_t *context)
         return_hook_cancel();
     } else {
         if (unlikely(tracing))
-            trace_refusal(self->recorder, refusal);
+            count_refusal(self, context, refusal);
         if (refusal == REFUSAL_UNKNOWN_FRAME) {
             if (object_map_may_lag())
                 alarms_ask_for_refresh();
@@ -226,6 +234,9 @@ void preempt_start(const struct preempt_hooks *given)
         trace_set_source("off");
     else
         signals_choose();
+    // Where our wrappers are bypassed, the program would find the handler, and take it for somebody's.
+    if (trace_has_outputs() && !objects_bypass_wrappers())
+        signals_cover_endings();
 }
 
 // From glibc 2.32 on. While it is set, C++ counts references without atomic instructions, which an interrupt can split.

@@ -184,6 +184,25 @@ const struct object *object_at(uintptr_t address, struct object *spare)
     return spare;
 }
 
+const char *object_locate(uintptr_t address, uintptr_t *shift)
+{
+    struct found_object found;
+    if (find_object && find_object((void *)address, &found) == 0) {
+        *shift = found.map->l_addr;
+        return found.map->l_name;
+    }
+    for (EACH_OBJECT(object)) {
+        uintptr_t end = find_object ? 0 : load_acquire(&object->end);
+        bool is_code = address >= object->start && address < end;
+        if ((is_code || (end && address >= object->data_start && address < object->data_end)) &&
+            is_as_recorded(object)) {
+            *shift = object->dynamic.base;
+            return object == objects ? "" : object->path;
+        }
+    }
+    return NULL;
+}
+
 static struct object *free_record(void)
 {
     for (EACH_OBJECT(object))
@@ -202,6 +221,10 @@ static void add_object(const struct dl_phdr_info *info)
     // Only its code: a later object may lie in a gap between the segments of one that the kernel mapped.
     uintptr_t start = UINTPTR_MAX, end = 1; // zero would mark a free record
     for (const Elf64_Phdr *header = info->dlpi_phdr; header < info->dlpi_phdr + info->dlpi_phnum; header++) {
+        if (header->p_type == PT_LOAD && (header->p_flags & PF_W)) { // the last has the variables
+            object->data_start = info->dlpi_addr + header->p_vaddr;
+            object->data_end = object->data_start + header->p_memsz;
+        }
         if (header->p_type != PT_LOAD || !(header->p_flags & PF_X))
             continue;
         start = start == UINTPTR_MAX ? info->dlpi_addr + header->p_vaddr : start;

@@ -8,7 +8,8 @@ enum { INDEX_MARKS = 4 };
 
 struct object {
     uintptr_t start;
-    _Atomic uintptr_t end;      // zero in a free record
+    _Atomic uintptr_t end; // zero in a free record
+    uintptr_t data_start, data_end;
     const uint8_t *frame_index; // .eh_frame_hdr, or null
     size_t index_words;
     uint32_t marks[INDEX_MARKS]; // copies of some of those
@@ -28,6 +29,8 @@ bool object_map_may_lag(void);
 // Null if no object holds the address; one that has no record yet is described in `spare`. Safe in a handler, for an
 // address that this thread runs.
 const struct object *object_at(uintptr_t address, struct object *spare);
+// For symbols_set_locator. It knows variables too.
+const char *object_locate(uintptr_t address, uintptr_t *shift);
 // An untrusted object that the program may call, and whose use of thread-local storage is at least this; or null.
 const struct object *object_with_tls(enum tls_use use);
 // libc comes before us in the lookup order, so our wrappers see nothing.

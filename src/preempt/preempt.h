@@ -83,6 +83,10 @@ void preempt_alarm(uint64_t deadline);
 enum refusal preempt_caller_refusal(void);
 // Whether a task with this body is bound from its start, by thread-local storage or the link order. Cached, a few ns.
 enum refusal preempt_body_refusal(void (*body)(void *));
+// For the statistics: what lies behind that refusal. For any other, the body itself.
+struct culprit preempt_body_culprit(enum refusal refusal, void (*body)(void *));
+// For the statistics: which of our functions was called, and by whom.
+struct culprit preempt_caller_culprit(void);
 // For the explanation of REFUSAL_TLS: the name of an object that binds all tasks, or null.
 const char *preempt_tls_user(void);
 // Whether code with this body can never be left, for want of unwind tables.

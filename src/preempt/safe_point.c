@@ -52,9 +52,14 @@ static struct frame interrupted_frame(const ucontext_t *interrupted)
 }
 
 // A return address may lie just past the end of its function.
+static uintptr_t address_within(const struct frame *frame)
+{
+    return frame->slot ? frame->address - 1 : frame->address;
+}
+
 static struct code code_of(const struct frame *frame)
 {
-    return code_at(frame->slot ? frame->address - 1 : frame->address);
+    return code_at(address_within(frame));
 }
 
 __attribute__((no_sanitize("address"))) static bool read_stack(const struct frame *frame, uintptr_t at, uintptr_t *word)
@@ -128,6 +133,26 @@ enum refusal safe_point_refusal(const ucontext_t *interrupted)
     return first_refusal(frame, frame.address == (uintptr_t)return_hook_signalled);
 }
 
+static bool is_to_blame(struct code code, enum refusal refusal)
+{
+    if (refusal == REFUSAL_TLS)
+        return code.has_unseen_tls;
+    return refusal == REFUSAL_LIBRARY && (object_is_systems(code.kind) || code.is_allocator);
+}
+
+struct culprit safe_point_culprit(const ucontext_t *interrupted, enum refusal refusal)
+{
+    struct frame frame = interrupted_frame(interrupted), blamed = frame;
+    while (!is_to_blame(code_of(&frame), refusal) && step_to_caller(&frame, code_of(&frame)))
+        blamed = frame;
+    // Of libraries that have called each other, the program knows the outermost.
+    while (refusal == REFUSAL_LIBRARY && step_to_caller(&frame, code_of(&frame)) &&
+           is_to_blame(code_of(&frame), refusal))
+        blamed = frame;
+    bool is_function = refusal == REFUSAL_UNKNOWN_FRAME && code_of(&blamed).kind != OBJECT_UNKNOWN;
+    return (struct culprit){.code = (const void *)address_within(&blamed), .is_file = !is_function};
+}
+
 // The stubs of interpose/libc jump on to functions that read their return address, such as dlsym.
 static bool is_in_stub(const struct frame *frame)
 {
@@ -181,6 +206,20 @@ NEVER_INLINE bool preempt_caller_is_system(void)
         if (calls_a_body(&frame) || !step_to_caller(&frame, code))
             return false;
     return object_is_systems(code.kind);
+}
+
+NEVER_INLINE struct culprit preempt_caller_culprit(void)
+{
+    struct frame frame = calling_frame(__builtin_frame_address(0)), entry = frame;
+    while (code_of(&frame).kind == OBJECT_OWN && !calls_a_body(&frame)) {
+        entry = frame;
+        if (!step_to_caller(&frame, code_of(&frame)))
+            break;
+    }
+    struct culprit culprit = {.code = (const void *)address_within(&entry)};
+    if (code_of(&frame).kind != OBJECT_OWN) // else the body has ended in a jump
+        culprit.detail = cause_detail((struct culprit){.code = (const void *)address_within(&frame)});
+    return culprit;
 }
 
 // libc's way back from a handler: mov $SYS_rt_sigreturn, %rax; syscall

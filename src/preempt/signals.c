@@ -3,7 +3,10 @@
 #include "base/options.h"
 #include "base/spinlock.h"
 #include "base/system.h"
+#include "base/timing.h"
+#include "trace/trace.h"
 
+#include <string.h>
 #include <ucontext.h>
 
 enum { BLANKET_MASK_SIZE = 48 };
@@ -16,7 +19,7 @@ struct shared_signal {
     struct sigaction ours, programs;
 };
 
-static struct shared_signal shared[2];
+static struct shared_signal shared[4];
 static struct spinlock lock; // taken with all signals blocked
 static atomic_long process;  // a child of vfork shares our memory but not our handlers
 static _Thread_local bool hides_block;
@@ -44,7 +47,85 @@ static void drop_lock(uint64_t mask)
 
 static struct shared_signal *record_of(int number)
 {
-    return &shared[number == SIGSEGV];
+    return &shared[number == SIGSEGV ? 1 : number == SIGTERM ? 2 : number == SIGINT ? 3 : 0];
+}
+
+static bool is_covered(int number)
+{
+    return (number == SIGTERM || number == SIGINT) && record_of(number)->number;
+}
+
+static bool is_handler(const struct sigaction *action)
+{
+    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
+}
+
+static bool needs_cover(const struct sigaction *action)
+{
+    return action->sa_handler == SIG_DFL || (is_handler(action) && (action->sa_flags & SA_RESETHAND));
+}
+
+static signal_handler on_ending;
+
+// Under the lock. Returns the program's earlier action.
+static struct sigaction cover(int number, const struct sigaction *action)
+{
+    struct shared_signal *record = record_of(number);
+    struct sigaction ours = {.sa_sigaction = on_ending, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK}, old;
+    if (is_handler(action))
+        ours.sa_flags &= SA_SIGINFO | action->sa_flags;
+    memset(&ours.sa_mask, -1, sizeof ours.sa_mask);
+    __sigaction(number, &ours, &old);
+    if (old.sa_sigaction == on_ending)
+        old = record->programs;
+    record->programs = *action;
+    return old;
+}
+
+void signals_cover_endings(void)
+{
+    uint64_t mask = take_lock();
+    process = system_call(SYS_getpid, 0, 0, 0, 0);
+    static const int numbers[] = {SIGTERM, SIGINT};
+    // The first process of a container does not die by these.
+    for (size_t i = 0; i < COUNT_OF(numbers) && process != 1; i++) {
+        record_of(numbers[i])->number = numbers[i];
+        struct sigaction action;
+        if (__sigaction(numbers[i], NULL, &action) != 0 || !needs_cover(&action))
+            continue;
+        struct sigaction latest = cover(numbers[i], &action);
+        if (latest.sa_handler != action.sa_handler) // another thread has just set it
+            __sigaction(numbers[i], &latest, NULL);
+    }
+    drop_lock(mask);
+}
+
+static struct sigaction covered_action(int number)
+{
+    if (process != system_call(SYS_getpid, 0, 0, 0, 0))
+        return record_of(number)->programs;
+    uint64_t mask = take_lock();
+    struct sigaction action = record_of(number)->programs;
+    drop_lock(mask);
+    return action;
+}
+
+void signals_uncover(int number, struct sigaction *old)
+{
+    if (old && is_covered(number) && old->sa_sigaction == on_ending)
+        *old = covered_action(number);
+}
+
+static bool exchange_cover(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (!action || !needs_cover(action) || process != system_call(SYS_getpid, 0, 0, 0, 0))
+        return false;
+    uint64_t mask = take_lock();
+    struct sigaction before = cover(number, action);
+    drop_lock(mask);
+    if (old)
+        *old = before;
+    return true;
 }
 
 void signals_take(int number, signal_handler *handler, int flags)
@@ -71,6 +152,8 @@ bool signals_exchange(int number, const struct sigaction *action, struct sigacti
     struct shared_signal *record = record_of(number);
     if (!number || record->number != number)
         return false;
+    if (is_covered(number))
+        return exchange_cover(number, action, old);
     if (process != system_call(SYS_getpid, 0, 0, 0, 0)) {
         if (action)
             __sigaction(number, action, NULL);
@@ -90,14 +173,12 @@ bool signals_exchange(int number, const struct sigaction *action, struct sigacti
     return true;
 }
 
-static bool is_handler(const struct sigaction *action)
-{
-    return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
-}
-
 static bool read_programs_action(int number, struct sigaction *action)
 {
-    return signals_exchange(number, NULL, action) || __sigaction(number, NULL, action) == 0;
+    if (!signals_exchange(number, NULL, action) && __sigaction(number, NULL, action) != 0)
+        return false;
+    signals_uncover(number, action);
+    return true;
 }
 
 bool signals_program_handles(int number)
@@ -152,10 +233,12 @@ static void act_by_default(int number, siginfo_t *info)
 
 static void call_handler(const struct sigaction *action, int number, siginfo_t *info, ucontext_t *context)
 {
-    if (action->sa_flags & SA_RESETHAND)
-        signals_exchange(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     uint64_t mask = context->uc_sigmask.__val[0] | action->sa_mask.__val[0];
-    uint64_t ours = signals_change_mask(SIG_SETMASK, action->sa_flags & SA_NODEFER ? mask : mask | signal_bit(number));
+    mask |= action->sa_flags & SA_NODEFER ? 0 : signal_bit(number);
+    struct sigaction reset = {.sa_handler = SIG_DFL, .sa_mask = action->sa_mask, .sa_flags = action->sa_flags};
+    if ((action->sa_flags & SA_RESETHAND) && !signals_exchange(number, &reset, NULL))
+        __sigaction(number, &reset, NULL);
+    uint64_t ours = signals_change_mask(SIG_SETMASK, mask);
     if (action->sa_flags & SA_SIGINFO)
         action->sa_sigaction(number, info, context);
     else
@@ -178,6 +261,27 @@ void signals_forward(int number, siginfo_t *info, ucontext_t *context)
     } else if (action.sa_handler == SIG_DFL || is_fault) {
         act_by_default(number, info);
     }
+}
+
+static void on_ending(int number, siginfo_t *info, void *context)
+{
+    struct sigaction action = covered_action(number);
+    if (is_handler(&action))
+        call_handler(&action, number, info, context);
+    else if (!trace_end_by_signal(number))
+        act_by_default(number, info);
+}
+
+// The kernel would have ended every thread within the call. Our handler may run on another, and the sender must not
+// overtake it on the way to _exit or abort. Nothing tells whether it will run: the signal may be for sigwait.
+void signals_after_kill(pid_t target, int number)
+{
+    if (!is_covered(number) || (target && target != process && target != -system_call(SYS_getpgrp, 0, 0, 0, 0)))
+        return;
+    struct sigaction action;
+    struct timespec grace = clock_timespec(OWN_KILL_GRACE);
+    if (read_programs_action(number, &action) && action.sa_handler == SIG_DFL)
+        system_call(SYS_nanosleep, (long)&grace, 0, 0, 0);
 }
 
 bool signals_leave_alternate_stack(int number, siginfo_t *info)

@@ -1,5 +1,8 @@
 // We share two signals with the program: the one that interrupts, and SIGSEGV. Our handlers stay installed; what the
 // program installs is kept here, reported back to it, and called for each signal that is not ours.
+//
+// While outputs are wanted, we also cover SIGTERM and SIGINT. There our handler stands only for an action that ends the
+// process, or that the kernel would reset to one. Any other is the kernel's to carry out, as without us.
 #pragma once
 
 #include "base/compiler.h"
@@ -12,10 +15,15 @@ typedef void signal_handler(int number, siginfo_t *info, void *context);
 void signals_choose(void);
 // `flags` adds to SA_SIGINFO.
 void signals_take(int number, signal_handler *handler, int flags);
+void signals_cover_endings(void);
 void signals_after_fork(void);
 
-// As sigaction, for a signal that we have taken. False for any other.
+// As sigaction, for a signal that we have taken or an action that we cover. False for any other.
 bool signals_exchange(int number, const struct sigaction *action, struct sigaction *old);
+// In what libc has then reported, replaces our cover by the program's action.
+void signals_uncover(int number, struct sigaction *old);
+// After the program has sent a signal to that process or group.
+void signals_after_kill(pid_t target, int number);
 bool signals_program_handles(int number);
 // Without a look at the frames: a handler blocks its own signal, unless it has asked not to. Handlers of faults are
 // left out, since the library causes none.

@@ -3,11 +3,15 @@
 #pragma once
 
 #include "trace/memory.h"
+#include "trace/trace.h"
 
 enum event_kind { EVENT_TASK, EVENT_IMPLICIT_TASK, EVENT_STRETCH, EVENT_DEPENDENCE };
 
 // Tasks are known by ids. This one stands for none, and for those that came after recording had stopped.
 enum { NO_TASK = 0 };
+
+// How a stretch ends, if not by a stop_cause: with its task, or with the process.
+enum { ENDING_FINISHED = STOP_KINDS, ENDING_UNFINISHED, ENDING_KINDS };
 
 struct event {
     union {
@@ -23,7 +27,7 @@ struct event {
     uint32_t task;
     uint16_t construct_row;
     uint8_t kind;
-    uint8_t ending; // of a stretch: a stop_cause, or STOP_KINDS if the task finished
+    uint8_t ending; // of a stretch
 };
 
 enum { CHUNK_SIZE = 8192, CHUNK_EVENTS = CHUNK_SIZE / sizeof(struct event) - 1 };

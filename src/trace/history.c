@@ -44,9 +44,23 @@ static void drop_repeated_dependences(size_t count)
         pages_unmap(seen, capacity * sizeof *seen);
 }
 
+// A task that hangs has had no other.
+static void add_open_stretches(void)
+{
+    FOR_EACH_RECORDER (recorder) {
+        struct event event = {.kind = EVENT_STRETCH,
+                              .task = load_relaxed(&recorder->running_id),
+                              .ending = ENDING_UNFINISHED,
+                              .stretch = {load_relaxed(&recorder->since), run_facts.ended}};
+        if (load_relaxed(&recorder->activity) == ACTIVITY_USER && event.stretch.begin < event.stretch.end)
+            events_add(&(struct event_log){.thread = recorder->number}, event);
+    }
+}
+
 bool history_gather(void)
 {
     id_limit = events_stop();
+    add_open_stretches();
     tasks = pages_map(id_limit * sizeof *tasks);
     if (!tasks) {
         say("out of memory for the timeline and the graph; lower ULMT_RECORD_MB");

@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "trace/recorder.h"
 
-_Static_assert(sizeof(struct task_trace) <= 48, "every task carries one");
+_Static_assert(sizeof(struct task_trace) <= 56, "every task carries one");
 
 void trace_count(struct recorder *recorder, enum counter counter)
 {
@@ -15,12 +15,29 @@ void trace_count(struct recorder *recorder, enum counter counter)
         atomic_fetch_add(&unowned_counts.counters[counter], 1);
 }
 
-void trace_refusal(struct recorder *recorder, enum refusal reason)
+static void add_to_cause(struct recorder *recorder, enum effect effect, cause_id cause, int change)
 {
     if (recorder)
-        tally_add(&recorder->counts.refusals[reason], 1);
+        tally_add(&recorder->causes[effect][cause], (uint64_t)change);
     else
-        atomic_fetch_add(&unowned_counts.refusals[reason], 1);
+        atomic_fetch_add(&unowned_causes[effect][cause], (uint64_t)change);
+}
+
+void trace_cause(struct recorder *recorder, enum effect effect, cause_id cause)
+{
+    add_to_cause(recorder, effect, cause, 1);
+}
+
+void trace_task_bound(struct recorder *recorder, struct task_trace *task, cause_id cause)
+{
+    add_to_cause(recorder, EFFECT_BOUND, task->bound_by, -1); // the row of NO_CAUSE is never read
+    add_to_cause(recorder, EFFECT_BOUND, cause, 1);
+    task->bound_by = cause;
+}
+
+const void *trace_running_function(const struct recorder *recorder)
+{
+    return recorder ? construct_function(load_relaxed(&recorder->running_row)) : NULL;
 }
 
 void trace_lock_contended(struct recorder *recorder, const void *lock, uint64_t since)
@@ -53,6 +70,14 @@ static bool runs_a_task(const struct recorder *recorder)
 static bool is_accounted(const struct task_trace *task)
 {
     return task && task->created;
+}
+
+ALWAYS_INLINE void begin_stretch(struct recorder *recorder, const struct task_trace *task, uint64_t now)
+{
+    store_relaxed(&recorder->running_path, load_relaxed(&task->path));
+    store_relaxed(&recorder->running_id, task->id);
+    store_relaxed(&recorder->running_row, task->construct_row);
+    recorder_turn_to(recorder, ACTIVITY_USER, now);
 }
 
 // Of the task that runs on this thread.
@@ -122,7 +147,7 @@ ALWAYS_INLINE void measure(struct recorder *recorder, const struct task_trace *t
 void trace_task_started(struct recorder *recorder, struct task_trace *task)
 {
     uint64_t now = recorder->hands_over ? load_relaxed(&recorder->since) : trace_clock();
-    recorder_turn_to(recorder, ACTIVITY_USER, now);
+    begin_stretch(recorder, task, now);
     tally_add(&recorder->counts.counters[COUNTER_TASKS], 1);
     if (options.stats)
         measure(recorder, task, MEASURE_START_DELAY, ticks_between(task->ready, now));
@@ -130,7 +155,7 @@ void trace_task_started(struct recorder *recorder, struct task_trace *task)
 }
 
 // Returns the time.
-ALWAYS_INLINE uint64_t end_stretch(struct recorder *recorder, struct task_trace *task, enum stop_cause ending)
+ALWAYS_INLINE uint64_t end_stretch(struct recorder *recorder, struct task_trace *task, unsigned ending)
 {
     uint64_t now = trace_clock();
     uint64_t length = recorder_turn_to(recorder, ACTIVITY_RUNTIME, now);
@@ -158,13 +183,17 @@ void trace_task_stopped(struct recorder *recorder, struct task_trace *task, enum
 
 void trace_task_resumed(struct recorder *recorder, struct task_trace *task)
 {
-    if (!runs_a_task(recorder))
-        recorder_turn_to(recorder, is_accounted(task) ? ACTIVITY_USER : ACTIVITY_OUTSIDE, trace_clock());
+    if (runs_a_task(recorder))
+        return;
+    if (is_accounted(task))
+        begin_stretch(recorder, task, trace_clock());
+    else
+        recorder_turn_to(recorder, ACTIVITY_OUTSIDE, trace_clock());
 }
 
 void trace_task_finished(struct recorder *recorder, struct task_trace *task)
 {
-    uint64_t now = end_stretch(recorder, task, STOP_KINDS);
+    uint64_t now = end_stretch(recorder, task, ENDING_FINISHED);
     if (options.stats) {
         measure(recorder, task, MEASURE_RUN, task->run);
         measure(recorder, task, MEASURE_RESPONSE, ticks_between(task->created, now));
@@ -193,9 +222,11 @@ static void join(struct recorder *recorder, struct task_trace *task, uint64_t ot
 {
     if (!is_accounted(task))
         tally_raise(&recorder->serial_path, other_path);
-    else if (other_path > load_relaxed(&task->path))
-        tally_add(&task->path,
-                  ticks_between(present_path(recorder, task, runs_a_task(recorder) ? trace_clock() : 0), other_path));
+    if (!is_accounted(task) || other_path <= load_relaxed(&task->path))
+        return;
+    tally_add(&task->path,
+              ticks_between(present_path(recorder, task, runs_a_task(recorder) ? trace_clock() : 0), other_path));
+    store_relaxed(&recorder->running_path, load_relaxed(&task->path));
 }
 
 void trace_joined_children(struct recorder *recorder, struct task_trace *task)
@@ -229,7 +260,7 @@ void trace_implicit_began(struct recorder *recorder, struct task_trace *task, co
     if (events_on())
         announce(recorder, task, team->opener_id, EVENT_IMPLICIT_TASK, 0);
     task->created = trace_clock();
-    recorder_turn_to(recorder, ACTIVITY_USER, task->created);
+    begin_stretch(recorder, task, task->created);
 }
 
 void trace_barrier_reached(struct recorder *recorder, struct task_trace *task, struct team_trace *team)
@@ -249,7 +280,7 @@ void trace_barrier_passed(struct recorder *recorder, struct task_trace *task, st
 void trace_implicit_ended(struct recorder *recorder, struct task_trace *task)
 {
     if (runs_a_task(recorder))
-        end_stretch(recorder, task, STOP_KINDS);
+        end_stretch(recorder, task, ENDING_FINISHED);
     task->created = 0;
 }
 

@@ -35,6 +35,10 @@ struct destination {
 };
 
 static struct destination destinations[FILE_KINDS];
+static _Atomic uint64_t bytes_written;
+static atomic_long unfinished_file = -1;
+// Looked up at the start, since strerror takes a lock.
+static const char *error_texts[EHWPOISON + 1];
 
 // Beside the error numbers: the file holds something that we must not destroy.
 enum { FOREIGN_FILE = -1 };
@@ -88,7 +92,9 @@ static bool try_destination(struct destination *destination, int (*attempt)(stru
     }
     if (error && !destination->complained)
         say("cannot write %s=%.800s: %s", destination->format->variable, destination->pattern,
-            strerror(error == FOREIGN_FILE ? EEXIST : error));
+            error_texts[error == FOREIGN_FILE ? EEXIST
+                        : error > EHWPOISON   ? EIO
+                                              : error]);
     destination->complained |= error != 0;
     return !error;
 }
@@ -113,6 +119,9 @@ void destination_prepare(enum file_kind kind, const char *pattern)
     struct destination *destination = &destinations[kind];
     if (!pattern)
         return;
+    for (int error = 1; error <= EHWPOISON; error++)
+        error_texts[error] = strerror(error);
+    error_texts[ETIME] = "it is stuck, and a signal has ended the run"; // see ending.c
     destination->format = &file_formats[kind];
     destination->pattern = option_is_yes(pattern) ? destination->format->default_name : pattern;
     if (!getcwd(destination->directory, sizeof destination->directory))
@@ -125,10 +134,12 @@ static void flush(struct output *output)
     for (size_t done = 0; done < output->used && !output->error;) {
         long written =
             system_call(SYS_write, output->file, (long)(output->buffer + done), (long)(output->used - done), 0);
-        if (written > 0)
+        if (written > 0) {
             done += (size_t)written;
-        else if (written != -EINTR)
+            bytes_written += (uint64_t)written;
+        } else if (written != -EINTR) {
             output->error = written ? (int)-written : EIO;
+        }
     }
     output->used = 0;
 }
@@ -143,16 +154,30 @@ static int write_to(long file, output_writer *write_contents)
     return output.error;
 }
 
+uint64_t outputs_bytes_written(void)
+{
+    return bytes_written;
+}
+
+void outputs_abandon(void)
+{
+    system_call(SYS_ftruncate, unfinished_file, 0, 0, 0);
+}
+
 static int replace_contents(const struct destination *destination, long file)
 {
-    system_call(SYS_flock, file, LOCK_EX, 0, 0); // of processes that share a name, the last leaves a whole file
+    // Of processes that share a name, the last leaves a whole file. Some file systems have no locks.
+    if (system_call(SYS_flock, file, LOCK_EX, 0, 0) == -ETIME)
+        return ETIME;
     // The program may have written a file of that name since check_file looked.
     if (!file_may_be_replaced(destination->path, destination->format->opening))
         return FOREIGN_FILE;
     system_call(SYS_ftruncate, file, 0, 0, 0);
+    unfinished_file = file;
     int error = write_to(file, destination->write_contents);
     if (error)
-        system_call(SYS_ftruncate, file, 0, 0, 0);
+        outputs_abandon();
+    unfinished_file = -1;
     return error;
 }
 

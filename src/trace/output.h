@@ -1,4 +1,5 @@
-// Writing a file at exit, without stdio: the program's streams may be locked, and its locale must not shape numbers.
+// Writing a file at the end of the run, perhaps in a signal handler. Without stdio: the program's streams may be
+// locked, and its locale must not shape numbers.
 #pragma once
 
 #include "trace/files.h"
@@ -11,6 +12,10 @@ typedef void output_writer(struct output *output);
 void destination_prepare(enum file_kind kind, const char *pattern);
 // Writes each wanted file that has a writer. A failure gets one line, and leaves no partial text behind.
 void destinations_write(output_writer *const writers[FILE_KINDS]);
+
+// For a handler that has interrupted that. The second empties the file that is being written.
+uint64_t outputs_bytes_written(void);
+void outputs_abandon(void);
 
 // For short pieces, of at most 511 bytes.
 void put(struct output *output, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -2,11 +2,14 @@
 #include "trace/process.h"
 
 #include "base/options.h"
+#include "trace/ending.h"
 #include "trace/history.h"
+#include "trace/symbols.h"
 #include "trace/text.h"
 #include "trace/totals.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -53,6 +56,11 @@ static bool wants_summary(void)
     return option_is_yes(options.stats);
 }
 
+bool trace_has_outputs(void)
+{
+    return options.stats || options.trace || options.graph;
+}
+
 void trace_start(void)
 {
     if (tracing || !(options.stats || options.trace || options.graph))
@@ -73,6 +81,7 @@ void trace_after_fork(void)
     if (!tracing)
         return;
     forked = true;
+    ending_after_fork();
     recorders_clear();
     store_relaxed(&run_facts.peak_stacks, 0);
     begin_recording();
@@ -97,23 +106,27 @@ void trace_stacks_in_use(size_t count)
 }
 
 // A forked child that has used no OpenMP itself must not replace its parent's files.
-static bool has_something_to_write(void)
+bool process_has_something_to_write(void)
 {
-    if (!tracing || recording_process != getpid())
+    if (!trace_has_outputs() || recording_process != getpid())
         return false;
-    struct counts counts;
-    totals_counts(&counts);
-    return !forked || counts.counters[COUNTER_REGIONS] || counts.counters[COUNTER_TASKS];
+    FOR_EACH_RECORDER (recorder)
+        if (recorder->counts.counters[COUNTER_REGIONS] || recorder->counts.counters[COUNTER_TASKS])
+            return true;
+    return !forked;
 }
 
-// A destructor runs after the program's own exit handlers, which may still use OpenMP.
-__attribute__((destructor)) static void write_files(void)
+void process_write_outputs(int signal)
 {
-    if (!has_something_to_write())
-        return;
     uint64_t elapsed = read_clocks(&run_facts.ended) - began_nanoseconds;
     run_facts.nanoseconds_per_tick = (double)elapsed / (double)(run_facts.ended - run_facts.began + 1);
+    if (signal) {
+        run_facts.signal = signal == SIGINT ? "SIGINT" : "SIGTERM";
+        symbols_stop_demangling();
+    }
     bool has_history = (options.trace || options.graph) && history_gather();
+    if (options.stats)
+        causes_gather();
     if (wants_summary())
         say_summary();
     destinations_write((output_writer *[FILE_KINDS]){[FILE_STATISTICS] = write_statistics,

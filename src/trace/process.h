@@ -12,6 +12,7 @@ struct run_facts {
     _Atomic uint64_t peak_stacks;
     uint64_t began, ended; // in ticks
     double nanoseconds_per_tick;
+    const char *signal; // the name of the one that has ended the run, or NULL
     char program[NAME_MAX + 1];
 };
 
@@ -21,6 +22,10 @@ static inline uint64_t nanoseconds(uint64_t ticks)
 {
     return (uint64_t)((double)ticks * run_facts.nanoseconds_per_tick);
 }
+
+bool process_has_something_to_write(void);
+// Once. With the number of a signal, this is safe in its handler.
+void process_write_outputs(int signal);
 
 void write_statistics(struct output *output);
 void say_summary(void);

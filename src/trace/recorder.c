@@ -7,6 +7,7 @@
 #include <string.h>
 
 struct counts unowned_counts;
+tally unowned_causes[EFFECT_KINDS][CAUSE_ROWS];
 
 static _Atomic(struct recorder *) first;
 
@@ -65,17 +66,22 @@ void recorder_release(struct recorder *recorder)
     store_release(&recorder->taken, false); // pairs with take_any
 }
 
-uint64_t recorders_longest_path(void)
+uint64_t recorders_longest_path(uint64_t now)
 {
     tally longest = 0;
-    FOR_EACH_RECORDER (recorder)
+    FOR_EACH_RECORDER (recorder) {
         tally_raise(&longest, load_relaxed(&recorder->longest_path));
+        uint64_t stretch = ticks_between(load_relaxed(&recorder->since), now);
+        if (load_relaxed(&recorder->activity) == ACTIVITY_USER)
+            tally_raise(&longest, load_relaxed(&recorder->running_path) + stretch);
+    }
     return longest;
 }
 
 void recorders_clear(void)
 {
     memset(&unowned_counts, 0, sizeof unowned_counts);
+    memset(unowned_causes, 0, sizeof unowned_causes);
     FOR_EACH_RECORDER (recorder) {
         close_hardware(recorder);
         for (unsigned row = 0; row < TIMING_ROWS; row++)

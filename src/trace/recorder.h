@@ -1,6 +1,7 @@
 // What one thread has recorded. Only its thread writes it; recorders are never freed, so any thread may read them.
 #pragma once
 
+#include "trace/causes.h"
 #include "trace/events.h"
 #include "trace/hardware.h"
 #include "trace/histogram.h"
@@ -23,7 +24,7 @@ struct lock_waits {
 struct counts {
     tally counters[COUNTER_KINDS];
     tally stops[STOP_KINDS];
-    tally refusals[REFUSAL_KINDS];
+    tally refusals[REFUSAL_KINDS]; // only in sums, from the causes
 };
 
 // Timings are mapped when a row is first used. A task without a priority, the common kind, adds to one row only: that
@@ -43,10 +44,15 @@ struct recorder {
     tally time[ACTIVITY_KINDS];
     tally longest_path;
     tally serial_path; // the longest chain of work that leads to its serial code
+    // Of the task that runs, or ran last: the process may end before its stretch does.
+    tally running_path;
+    _Atomic uint32_t running_id;
+    _Atomic uint16_t running_row;
     struct event_log log;
     struct counts counts;
     struct hardware_counter hardware[HARDWARE_KINDS];
     struct lock_waits locks[LOCK_ROWS];
+    tally causes[EFFECT_KINDS][CAUSE_ROWS];
     _Atomic(struct timings *) timings[TIMING_ROWS];
     // A fork clears all but these.
     _Atomic(struct recorder *) next;
@@ -56,14 +62,15 @@ struct recorder {
 
 // From threads that have no recorder.
 extern HIDDEN struct counts unowned_counts;
+extern HIDDEN tally unowned_causes[EFFECT_KINDS][CAUSE_ROWS];
 
 // In the order of their numbers. Pass NULL for the first.
 struct recorder *recorder_after(const struct recorder *recorder);
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define FOR_EACH_RECORDER(name) for (struct recorder *name = recorder_after(NULL); name; (name) = recorder_after(name))
 
-// The longest chain of work that any thread has completed.
-uint64_t recorders_longest_path(void);
+// The longest chain of work that any thread has done by that time.
+uint64_t recorders_longest_path(uint64_t now);
 void recorders_clear(void);
 
 // A thread may take a recorder only to report a dependence or a lock.

@@ -5,18 +5,15 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum { MOST_PROBES = 32, LONGEST_NAME = 2048 };
-
-static const char overflow_name[] = "(others)";
 
 // Hash tables that only grow; a row is the slot of its key, and 0 is no key.
 static _Atomic uintptr_t construct_keys[CONSTRUCT_ROWS], lock_keys[LOCK_ROWS];
 static _Atomic uintptr_t priority_keys[PRIORITY_ROWS] = {[PRIORITY_ZERO_ROW] = 1};
 
 // Noted at first sight, since a plug-in may be gone by the time that names are wanted.
-static _Atomic(struct place *) construct_places[CONSTRUCT_ROWS];
+static _Atomic(struct place *) construct_places[CONSTRUCT_ROWS], lock_places[LOCK_ROWS];
 
 ALWAYS_INLINE uint16_t find_row(_Atomic uintptr_t *keys, unsigned rows, uintptr_t key, bool *added)
 {
@@ -62,7 +59,15 @@ uint16_t priority_row(int priority)
 uint16_t lock_row(const void *lock)
 {
     bool added = false;
-    return find_row(lock_keys, LOCK_ROWS, (uintptr_t)lock, &added);
+    uint16_t row = find_row(lock_keys, LOCK_ROWS, (uintptr_t)lock, &added);
+    if (unlikely(added))
+        store_release(&lock_places[row], place_keep((uintptr_t)lock)); // pairs with lock_name
+    return row;
+}
+
+const void *construct_function(unsigned row)
+{
+    return row == OVERFLOW_ROW ? NULL : (const void *)(load_relaxed(&construct_keys[row]) - 1);
 }
 
 const char *construct_name(unsigned row)
@@ -71,9 +76,9 @@ const char *construct_name(unsigned row)
     const struct place *place = load_acquire(&construct_places[row]);
     if (!names[row] && place) {
         char name[LONGEST_NAME];
-        names[row] = strdup(place_name(place, name, sizeof name));
+        names[row] = name_keep(place_name(place, name, sizeof name));
     }
-    return names[row] ? names[row] : overflow_name;
+    return names[row] ? names[row] : OVERFLOW_NAME;
 }
 
 int priority_of_row(unsigned row)
@@ -83,9 +88,6 @@ int priority_of_row(unsigned row)
 
 const char *lock_name(unsigned row, char *buffer, size_t size)
 {
-    struct place place;
-    if (row == OVERFLOW_ROW)
-        return overflow_name;
-    place_of(load_relaxed(&lock_keys[row]), &place);
-    return place_name(&place, buffer, size);
+    const struct place *place = load_acquire(&lock_places[row]);
+    return place ? place_name(place, buffer, size) : OVERFLOW_NAME;
 }

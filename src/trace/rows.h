@@ -9,6 +9,8 @@ enum { OVERFLOW_ROW = 0, PRIORITY_ZERO_ROW = 1, CONSTRUCT_ROWS = 4096, PRIORITY_
 uint16_t construct_row(void (*function)(void *));
 uint16_t priority_row(int priority);
 uint16_t lock_row(const void *lock);
+// NULL for OVERFLOW_ROW.
+const void *construct_function(unsigned row);
 
 // For the writing of files, on one thread. The names are clean text (text.h).
 const char *construct_name(unsigned row);

@@ -1,13 +1,10 @@
-// ULMT_STATS: the JSON file, and the summary on standard error. docs/observing.md describes the format.
-#include "base/message.h"
+// ULMT_STATS: the JSON file. docs/observing.md describes the format.
 #include "trace/process.h"
 #include "trace/totals.h"
 
-#include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
-enum { STATISTICS_VERSION = 1, LONGEST_LOCK_NAME = 512, LONGEST_LIST = 600 };
+enum { STATISTICS_VERSION = 1, LONGEST_LOCK_NAME = 512 };
 
 static void put_text_field(struct output *output, const char *key, const char *text)
 {
@@ -24,6 +21,8 @@ static void put_heading(struct output *output)
     put(output, "  \"pid\": %d,\n  \"active\": %s,\n", getpid(), run_facts.stood_down ? "false" : "true");
     if (run_facts.stood_down)
         put_text_field(output, "reason", run_facts.reason);
+    if (run_facts.signal)
+        put_text_field(output, "signal", run_facts.signal);
     put_text_field(output, "source", run_facts.source);
     put(output, "  \"elapsed_ns\": %lu,\n", nanoseconds(run_facts.ended - run_facts.began));
     put(output, "  \"work_ns\": %lu,\n  \"span_ns\": %lu,\n", totals_time(ACTIVITY_USER), totals_span());
@@ -53,6 +52,21 @@ static void put_counts(struct output *output)
 static void begin_item(struct output *output, int *items)
 {
     put(output, "%s\n    {", (*items)++ ? "," : "");
+}
+
+static void put_causes(struct output *output)
+{
+    static const char *const effects[EFFECT_KINDS] = {"refusal", "bound", "nested_threads"};
+    int items = 0;
+    put(output, "  \"causes\": [");
+    FOR_EACH_CAUSE (cause) {
+        begin_item(output, &items);
+        put(output, "\"what\": \"%s\", \"reason\": \"%s\", \"text\": \"%s\", \"name\": ", effects[cause->effect],
+            cause->key, cause->text);
+        put_json_string(output, cause->name);
+        put(output, ", \"count\": %lu}", cause->count);
+    }
+    put(output, "\n  ],\n");
 }
 
 static void put_construct_key(struct output *output, unsigned row)
@@ -138,39 +152,10 @@ void write_statistics(struct output *output)
 {
     put_heading(output);
     put_counts(output);
+    put_causes(output);
     put_timings(output, "constructs", CONSTRUCT_ROWS, totals_construct, put_construct_key);
     put_timings(output, "priorities", PRIORITY_ROWS, totals_priority, put_priority_key);
     put_locks(output);
     put_threads(output);
     put(output, "}\n");
-}
-
-// Leaves out the zeros, but for the first few.
-static void say_counts(const char *title, const char *const *keys, const tally *values, int count, int always)
-{
-    char list[LONGEST_LIST] = "";
-    for (int i = 0; i < count; i++) {
-        size_t used = strlen(list);
-        uint64_t value = load_relaxed(&values[i]);
-        if (value || i < always)
-            (void)snprintf(list + used, sizeof list - used, "%s%s %lu", used ? ", " : "", keys[i], value);
-    }
-    if (*list)
-        say("%s%s", title, list);
-}
-
-void say_summary(void)
-{
-    if (run_facts.stood_down)
-        say("not active: %s", run_facts.reason);
-    struct counts counts;
-    totals_counts(&counts);
-    say_counts("", counter_keys, counts.counters, COUNTER_KINDS, COUNTER_STEALS + 1);
-    say_counts("suspensions: ", stop_keys, counts.stops, STOP_KINDS, 0);
-    say_counts("refusals: ", refusal_keys, counts.refusals, REFUSAL_KINDS, 0);
-    uint64_t work = totals_time(ACTIVITY_USER) / 1000, runtime = totals_time(ACTIVITY_RUNTIME) / 1000;
-    uint64_t idle = totals_time(ACTIVITY_IDLE) / 1000, span = totals_span() / 1000, parallelism = totals_parallelism();
-    say("work " DECIMAL " ms, runtime " DECIMAL " ms, idle " DECIMAL " ms; span " DECIMAL " ms, parallelism " DECIMAL,
-        THOUSANDTHS(work), THOUSANDTHS(runtime), THOUSANDTHS(idle), THOUSANDTHS(span), THOUSANDTHS(parallelism));
-    say("interrupt source %s, peak stacks %lu", run_facts.source, load_relaxed(&run_facts.peak_stacks));
 }

@@ -14,6 +14,8 @@
 #include <unistd.h>
 
 static const char own_program[] = "/proc/self/exe";
+static const char *(*locator)(uintptr_t address, uintptr_t *shift);
+static bool may_demangle = true;
 
 // A file in memory. Nothing in it is trusted: the loader never looked at its sections.
 struct image {
@@ -42,6 +44,31 @@ void place_of(uintptr_t address, struct place *place)
     place->offset = address;
     place->file[0] = '\0';
     dl_iterate_phdr(note_if_inside, place);
+}
+
+void symbols_set_locator(const char *(*locate)(uintptr_t address, uintptr_t *shift))
+{
+    locator = locate;
+}
+
+struct place *place_keep(uintptr_t address)
+{
+    uintptr_t shift = 0;
+    const char *path = locator(address, &shift);
+    struct place *place = pages_map(sizeof *place);
+    if (place)
+        place->offset = address - shift;
+    if (place && path) {
+        path = *path ? path : own_program;
+        memcpy(place->file, path, strnlen(path, sizeof place->file - 1));
+    }
+    return place;
+}
+
+uintptr_t file_identity(uintptr_t address)
+{
+    uintptr_t shift = 0, path = (uintptr_t)locator(address, &shift);
+    return path ^ shift;
 }
 
 static struct image image_map(const char *path)
@@ -103,27 +130,53 @@ EXPORTED char *__cxa_demangle(const char *name, char *buffer, size_t *size, int 
 static char *demangle(const char *name)
 {
     int status;
-    return __cxa_demangle && strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
+    bool is_mangled = strncmp(name, "_Z", 2) == 0;
+    return is_mangled && may_demangle && __cxa_demangle ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
+}
+
+void symbols_stop_demangling(void)
+{
+    may_demangle = false;
+}
+
+const char *place_file(const struct place *place)
+{
+    return strcmp(place->file, own_program) == 0 ? program_invocation_short_name : basename(place->file);
+}
+
+static const char *describe(const struct place *place, bool is_exact, char *buffer, size_t size)
+{
+    struct image image = image_map(place->file);
+    uintptr_t offset = place->offset;
+    const char *symbol = search_image(image, &offset);
+    char *readable = symbol ? demangle(symbol) : NULL;
+    const char *name = readable ? readable : symbol ? symbol : place_file(place);
+    if (offset && (is_exact || !symbol))
+        (void)snprintf(buffer, size, "%s%s0x%" PRIxPTR, name, *name ? "+" : "", offset);
+    else
+        (void)snprintf(buffer, size, "%s", name);
+    if (readable)
+        free(readable);
+    if (image.bytes)
+        pages_unmap((void *)image.bytes, image.size);
+    return text_clean(buffer);
 }
 
 const char *place_name(const struct place *place, char *buffer, size_t size)
 {
-    struct image image = image_map(place->file);
-    uintptr_t offset = place->offset;
-    const char *name = search_image(image, &offset);
-    char *readable = name ? demangle(name) : NULL;
-    if (readable)
-        name = readable;
-    else if (!name)
-        name = strcmp(place->file, own_program) == 0 ? program_invocation_short_name : basename(place->file);
-    if (offset)
-        (void)snprintf(buffer, size, "%s%s0x%" PRIxPTR, name, *name ? "+" : "", offset);
-    else
-        (void)snprintf(buffer, size, "%s", name);
-    free(readable);
-    if (image.bytes)
-        pages_unmap((void *)image.bytes, image.size);
-    return text_clean(buffer);
+    return describe(place, true, buffer, size);
+}
+
+const char *place_function(const struct place *place, char *buffer, size_t size)
+{
+    return describe(place, false, buffer, size);
+}
+
+const char *name_keep(const char *name)
+{
+    size_t size = strlen(name) + 1;
+    char *copy = pages_map(size);
+    return copy ? memcpy(copy, name, size) : OVERFLOW_NAME;
 }
 
 const char *symbol_name(const void *address, char *buffer, size_t size)

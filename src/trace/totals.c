@@ -15,17 +15,7 @@ const char *const refusal_keys[] = {
 };
 const char *const stop_keys[] = {
 #include "trace/stops.def"
-    "finished"};
-#undef REFUSAL
-
-const char *refusal_text(enum refusal reason)
-{
-#define REFUSAL(name, key, meaning) meaning,
-    static const char *const texts[] = {
-#include "trace/refusals.def"
-    };
-    return texts[reason];
-}
+    "finished", "unfinished"};
 
 static void add_each(tally *sums, const tally *parts, size_t count)
 {
@@ -37,7 +27,6 @@ static void add_counts(struct counts *sum, const struct counts *part)
 {
     add_each(sum->counters, part->counters, COUNTER_KINDS);
     add_each(sum->stops, part->stops, STOP_KINDS);
-    add_each(sum->refusals, part->refusals, REFUSAL_KINDS);
 }
 
 void totals_counts(struct counts *sum)
@@ -46,6 +35,13 @@ void totals_counts(struct counts *sum)
     add_counts(sum, &unowned_counts);
     FOR_EACH_RECORDER (recorder)
         add_counts(sum, &recorder->counts);
+    FOR_EACH_CAUSE (cause) {
+        if (cause->effect == EFFECT_REFUSAL)
+            tally_add(&sum->refusals[cause->refusal], cause->count);
+        else
+            tally_add(&sum->counters[cause->effect == EFFECT_BOUND ? COUNTER_BOUND_TASKS : COUNTER_NESTED_THREADS],
+                      cause->count);
+    }
 }
 
 // The first find clears the sum. Returns whether there has been one.
@@ -107,7 +103,7 @@ uint64_t totals_time(enum activity activity)
 
 uint64_t totals_span(void)
 {
-    return nanoseconds(recorders_longest_path());
+    return nanoseconds(recorders_longest_path(run_facts.ended));
 }
 
 uint64_t totals_parallelism(void)

@@ -5,8 +5,9 @@
 
 extern HIDDEN const char *const counter_keys[COUNTER_KINDS];
 extern HIDDEN const char *const refusal_keys[REFUSAL_KINDS];
-extern HIDDEN const char *const stop_keys[STOP_KINDS + 1]; // the last is for a task's end
+extern HIDDEN const char *const stop_keys[ENDING_KINDS];
 
+// What has causes is as causes_gather found it.
 void totals_counts(struct counts *sum);
 // These return false, and leave `sum` alone, if no task of that row has started.
 bool totals_construct(unsigned row, struct timings *sum);

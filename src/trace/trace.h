@@ -2,7 +2,7 @@
 //
 // Callers test `tracing` first, so that hooks cost nothing when it is off. A hook takes the calling thread's recorder
 // (read it again after a switch), keeps errno, and may run in a signal handler that interrupted the
-// program's own code. trace_count and trace_refusal may run in any handler.
+// program's own code. Counts and causes may be recorded in any handler.
 //
 // A task's life: created, [dependences, ready], started, {stopped, resumed, [joined]}, finished.
 // An implicit task's: implicit_began, {stopped, resumed, [joined]}, implicit_ended, member_left.
@@ -26,12 +26,23 @@ enum refusal {
     REFUSAL_KINDS
 };
 
+enum move {
+#define MOVE(name, ...) MOVE_##name,
+#include "trace/moves.def"
+#undef MOVE
+    MOVE_KINDS
+};
+
 enum stop_cause {
 #define STOP(name, ...) STOP_##name,
 #include "trace/stops.def"
 #undef STOP
     STOP_KINDS
 };
+
+// A reason, with the library or function that gave rise to it.
+typedef uint16_t cause_id;
+enum { NO_CAUSE = 0 };
 
 // One per kernel thread.
 struct recorder;
@@ -53,6 +64,7 @@ struct task_trace {
         uint16_t priority_row;
         uint16_t barriers; // that an implicit task has passed
     };
+    cause_id bound_by;
 };
 
 // Finished tasks on which later ones may depend; it outlasts their records. All zero when empty.
@@ -82,6 +94,11 @@ static inline uint64_t trace_clock(void)
 
 // Once, after options_load. The files are then written at exit, from any thread, while others may still run.
 void trace_start(void);
+// Whether the statistics, the timeline or the graph is wanted.
+bool trace_has_outputs(void);
+// From the handler of a SIGTERM or SIGINT that is to end the process, with all signals blocked: writes the outputs, and
+// dies by that signal. Returns true if exit is writing them, and will die then; false if there is nothing to write.
+bool trace_end_by_signal(int number);
 // In the child of a fork: forgets what the parent did. Recorders stay valid.
 void trace_after_fork(void);
 void trace_set_source(const char *name);   // of interrupts; the string must last
@@ -99,9 +116,34 @@ void trace_idle_end(struct recorder *recorder);
 // Counts. The recorder may be NULL, on a thread that has none.
 
 void trace_count(struct recorder *recorder, enum counter counter);
-void trace_refusal(struct recorder *recorder, enum refusal reason);
 // After a wait for a lock that began at `since`, by trace_clock.
 void trace_lock_contended(struct recorder *recorder, const void *lock, uint64_t since);
+
+// Causes. Any thread may find one, and the recorder may be NULL.
+
+// What a cause is named by: "CALLED, called by CODE", or either alone.
+struct culprit {
+    const char *called; // a string that lasts
+    const void *code;   // any address in a function
+    bool is_file;       // the name is that of the code's file
+    cause_id detail;    // whose name follows, as that of the code's caller
+};
+
+enum effect { EFFECT_REFUSAL, EFFECT_BOUND, EFFECT_NESTED_THREADS, EFFECT_KINDS };
+
+// For EFFECT_REFUSAL and EFFECT_BOUND.
+cause_id cause_of_refusal(enum refusal reason, struct culprit culprit);
+// For EFFECT_NESTED_THREADS. The detail may be any cause, or none.
+cause_id cause_of_move(enum move reason, void (*region)(void *), cause_id detail);
+// A name without a reason.
+cause_id cause_detail(struct culprit culprit);
+// REFUSAL_KINDS if it has none.
+enum refusal cause_refusal(cause_id cause);
+void trace_cause(struct recorder *recorder, enum effect effect, cause_id cause);
+// Counts an explicit task as bound, by this cause in place of any earlier one. NO_CAUSE takes it off the count.
+void trace_task_bound(struct recorder *recorder, struct task_trace *task, cause_id cause);
+// The function of the task that has last run on the thread, or NULL.
+const void *trace_running_function(const struct recorder *recorder);
 
 // Tasks.
 
@@ -145,6 +187,9 @@ void trace_member_left(struct recorder *recorder, const struct task_trace *task,
 
 // Names, for messages. These work whether or not `tracing` is on.
 
+// Tells which loaded file holds an address, and must be safe in a handler. It returns the path, which is empty for the
+// executable and NULL if there is none, and sets the amount by which the file's addresses are shifted.
+void symbols_set_locator(const char *(*locate)(uintptr_t address, uintptr_t *shift));
 // The function or variable at an address, local ones included, demangled if the process can; else "file+0x1234".
 // Returns `buffer`. Reads files and may allocate: not for a handler that interrupted libc.
 const char *symbol_name(const void *address, char *buffer, size_t size);

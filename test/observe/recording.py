@@ -39,12 +39,21 @@ class Recording(Sandbox):
 
     def record(self, *command: object, threads: int = 2, **variables: Any) -> Result:
         result = self.preloaded(*command, OMP_NUM_THREADS=threads, **ALL_FILES, **variables)
+        self.load()
+        return result
+
+    def load(self) -> None:
         self.stats = self.read_json("stats.json")
         self.trace = self.read_json("trace.json")
         self.graph = (self.directory / "graph.dot").read_text(encoding="utf-8")
         self.assertTrue(self.stats["active"])
         self.assertTrue(self.graph.endswith("}\n"))
-        return result
+
+    def open_pipe(self, name: str) -> int:
+        os.mkfifo(self.directory / name)
+        reader = os.open(self.directory / name, os.O_RDONLY | os.O_NONBLOCK)
+        self.addCleanup(os.close, reader)
+        return reader
 
     def events(self, phase: str, category: str | None = None) -> list[Any]:
         return [e for e in self.trace["traceEvents"] if e["ph"] == phase and category in (None, e.get("cat"))]
@@ -202,7 +211,7 @@ class Span(Recording):
 class Files(Recording):
     def test_summary(self) -> None:
         result = self.preloaded(SHAPES, "tree", 5, ULMT_STATS=1)
-        self.assertRegex(result.stderr, r"^libulmt: tasks 14, preemptions 0, regions 1")
+        self.assertRegex(result.stderr, r"^libulmt: tasks 14, parallel regions 1, threads 2, elapsed")
         self.assertEqual(os.listdir(self.directory), [])
 
     def test_words_for_yes_and_no_are_not_names(self) -> None:
@@ -330,12 +339,6 @@ class Replacing(Recording):
                 self.execute("sh", "-c", script, LIBRARY, SHAPES, **dict.fromkeys(ALL_FILES, name)).stderr, ""
             )
         self.assertEqual(re.findall(r"ulmt-\w+", self.read("all").decode()), list(FORMATS.values()))
-
-    def open_pipe(self, name: str) -> int:
-        os.mkfifo(self.directory / name)
-        reader = os.open(self.directory / name, os.O_RDONLY | os.O_NONBLOCK)
-        self.addCleanup(os.close, reader)
-        return reader
 
     def test_shared_pipe_does_not_end_between_outputs(self) -> None:
         """The timeline comes between the two, and is too long for its own pipe, so the program waits there."""

@@ -8,17 +8,27 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+static int exchange_in_libc(int number, const struct sigaction *action, struct sigaction *old)
+{
+    int result = REAL(sigaction)(number, action, old);
+    if (result == 0)
+        signals_uncover(number, old);
+    return result;
+}
+
 WRAPPER int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    return signals_exchange(number, action, old) ? 0 : REAL(sigaction)(number, action, old);
+    return signals_exchange(number, action, old) ? 0 : exchange_in_libc(number, action, old);
 }
 
 #define WRAP_INSTALLER(name, flags)                                                                                    \
     WRAPPER sighandler_t name(int number, sighandler_t handler)                                                        \
     {                                                                                                                  \
         struct sigaction action = {.sa_handler = handler, .sa_flags = (flags)}, old;                                   \
-        bool is_shared = handler != SIG_ERR && signals_exchange(number, &action, &old);                                \
-        return is_shared ? old.sa_handler : REAL(name)(number, handler);                                               \
+        if (handler == SIG_ERR || !signals_exchange(number, &action, &old))                                            \
+            old.sa_handler = REAL(name)(number, handler);                                                              \
+        signals_uncover(number, &old);                                                                                 \
+        return old.sa_handler;                                                                                         \
     }
 
 WRAP_INSTALLER(signal, SA_RESTART)
@@ -26,16 +36,25 @@ WRAP_INSTALLER(sysv_signal, SA_RESETHAND | SA_NODEFER)
 WRAP_INSTALLER(__sysv_signal, SA_RESETHAND | SA_NODEFER) // signal() in strict ISO C
 
 // A mask is state that the task keeps in its thread.
-static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *set, sigset_t *old, const void *caller)
+static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *set, sigset_t *old, const char *called,
+                       const void *caller)
 {
     if (set && preempt_caller_is_program(caller))
-        bind_running_task(REFUSAL_THREAD_QUERY);
+        bind_running_task_at(REFUSAL_THREAD_QUERY, called, caller);
     signals_reveal_mask();
     int result = real(how, set, old);
     if (set)
         preempt_mask_changed();
     else
         signals_review_mask();
+    return result;
+}
+
+WRAPPER int kill(pid_t target, int number)
+{
+    int result = REAL(kill)(target, number);
+    if (result == 0)
+        signals_after_kill(target, number);
     return result;
 }
 
@@ -100,8 +119,8 @@ WRAP(int, setitimer, (__itimer_which_t which, const struct itimerval *time, stru
      (expect_jump(), REAL(setitimer)(which, time, old)))
 
 WRAP(int, sigprocmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),
-     change_mask(REAL(sigprocmask), how, set, old, CALLER))
+     change_mask(REAL(sigprocmask), how, set, old, __func__, CALLER))
 WRAP(int, pthread_sigmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old),
-     change_mask(REAL(pthread_sigmask), how, set, old, CALLER))
+     change_mask(REAL(pthread_sigmask), how, set, old, __func__, CALLER))
 
 // clang-format on

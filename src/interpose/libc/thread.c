@@ -27,7 +27,7 @@
 #define THREAD_QUERY(type, name, parameters, arguments)                                                                \
     WRAP(type, name, parameters, arguments,                                                                            \
          (IS_NAMED(name, "sched_setaffinity") ? own_thread_before(TOUCH_LASTING) : (void)0,                            \
-          note_thread_query(CALLER, IS_NAMED(name, "pthread_getspecific")), REAL(name) arguments))
+          note_thread_query(__func__, CALLER, IS_NAMED(name, "pthread_getspecific")), REAL(name) arguments))
 // NOLINTEND(bugprone-macro-parentheses)
 #include "preempt/thread_queries.def"
 
@@ -35,21 +35,21 @@
 WRAPPER void __pthread_register_cancel(__pthread_unwind_buf_t *buffer)
 {
     if (IS_WATCHED())
-        note_thread_query(CALLER, false);
+        note_thread_query(__func__, CALLER, false);
     REAL(__pthread_register_cancel)(buffer);
 }
 
 WRAPPER int clock_gettime(clockid_t clock, struct timespec *time)
 {
     if (unlikely(clock == CLOCK_THREAD_CPUTIME_ID) && IS_WATCHED())
-        note_thread_query(CALLER, false);
+        note_thread_query(__func__, CALLER, false);
     return REAL(clock_gettime)(clock, time);
 }
 
 WRAPPER int getrusage(__rusage_who_t who, struct rusage *usage)
 {
     if (who == RUSAGE_THREAD && IS_WATCHED())
-        note_thread_query(CALLER, false);
+        note_thread_query(__func__, CALLER, false);
     return REAL(getrusage)(who, usage);
 }
 
@@ -78,7 +78,7 @@ NEVER_INLINE __attribute__((force_align_arg_pointer)) static void *watched_tls_a
                                                                                        const void *caller)
 {
     if (preempt_caller_is_program(caller))
-        bind_running_task(REFUSAL_TLS);
+        bind_running_task_at(REFUSAL_TLS, NULL, caller);
     return REAL(__tls_get_addr)(variable);
 }
 

@@ -6,6 +6,7 @@
 #include "base/timing.h"
 #include "preempt/preempt.h"
 #include "sched/core/awaited.h"
+#include "sched/core/blame.h"
 #include "sched/core/pinned.h"
 #include "sched/core/watch.h"
 #include "sched/core/worker.h"
@@ -39,7 +40,9 @@ static void publish(struct member *member, int urgency, enum refusal refusal)
 
 void publish_running(struct member *member)
 {
-    const struct task *bound = topmost_bound_task(member);
+    struct task *bound = topmost_bound_task(member);
+    if (bound && unlikely(tracing))
+        store_relaxed(&member->bound_by, trace_of(bound)->bound_by);
     void (*body)(void *) = (bound ? bound : member->task)->body;
     if (load_relaxed(&member->body) != body)
         store_relaxed(&member->body, body);
@@ -165,7 +168,7 @@ static void find_victim(struct team *team, struct member *sender, int urgency)
             return;
     }
     if (survey.least_bound)
-        report_refusal(load_relaxed(&survey.least_bound->refuses), load_relaxed(&survey.least_bound->body));
+        report_refusal(load_relaxed(&survey.least_bound->refuses), survey.least_bound);
     if (survey.floor > atomic_load(&team->floor)) {
         atomic_store(&team->floor, survey.floor);
         // A member that still saw the old floor has not lowered it.
@@ -312,13 +315,14 @@ static const char *remedy(enum refusal reason)
     }
 }
 
-void report_refusal(enum refusal reason, void (*body)(void *))
+void report_refusal(enum refusal reason, const struct member *member)
 {
     static atomic_bool has_explained;
     if (reason == NO_REFUSAL || options.preempt == PREEMPT_OFF)
         return;
+    void (*body)(void *) = load_relaxed(&member->body);
     if (tracing)
-        trace_refusal(this_worker()->recorder, reason);
+        blame_refusal(reason, body, load_relaxed(&member->bound_by));
     if (options.quiet || !body || !remedy(reason) || load_relaxed(&has_explained) ||
         atomic_exchange(&has_explained, true))
         return;

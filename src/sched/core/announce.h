@@ -65,5 +65,5 @@ static inline bool member_is_outranked(struct member *member, int urgency)
                                                          team_top_priority(member->team, member, &holder) > urgency);
 }
 
-// Counts an urgent task that waits because of this body, and explains the first.
-void report_refusal(enum refusal reason, void (*body)(void *));
+// Counts an urgent task that waits because of what the member has published that it runs, and explains the first.
+void report_refusal(enum refusal reason, const struct member *member);

@@ -2,6 +2,7 @@
 
 #include "preempt/preempt.h"
 #include "sched/core/announce.h"
+#include "sched/core/blame.h"
 #include "sched/core/claim.h"
 #include "sched/core/hooks.h"
 #include "sched/core/pinned.h"
@@ -17,7 +18,7 @@ static bool is_question(enum refusal reason)
     return reason == REFUSAL_THREAD_QUERY || reason == REFUSAL_TLS;
 }
 
-static void bind(struct member *member, enum refusal reason, enum need need)
+static void bind(struct member *member, enum refusal reason, enum need need, const char *called, const void *caller)
 {
     struct task *task = member->task;
     if ((task_flags(task) & TASK_TRUSTED) && is_question(reason))
@@ -29,14 +30,16 @@ static void bind(struct member *member, enum refusal reason, enum need need)
         task->bound_by = (uint8_t)reason; // which is harder to undo
     else
         return;
+    if (unlikely(tracing))
+        blame_binding(member, reason, called, caller);
     publish_running(member);
 }
 
-void bind_running_task_to_member(enum refusal reason)
+void bind_running_task_to_member(enum refusal reason, const char *called, const void *caller)
 {
     struct member *member = this_member();
     if (member && member->task)
-        bind(member, reason, NEEDS_NUMBER);
+        bind(member, reason, NEEDS_NUMBER, called, caller);
 }
 
 // A handler asks for itself, not for the task. It may also have come in the middle of a switch, or of a task's end.
@@ -46,29 +49,37 @@ static bool is_asked_by_handler(const struct member *member, enum refusal reason
            preempt_caller_is_in_handler();
 }
 
-void bind_running_task(enum refusal reason)
+void bind_running_task_at(enum refusal reason, const char *called, const void *caller)
 {
     struct member *member = this_member();
     if (!member || !member->task || is_asked_by_handler(member, reason))
         return;
-    bind(member, reason, NEEDS_THREAD);
+    bind(member, reason, NEEDS_THREAD, called, caller);
     member = this_member();
-    if (unlikely(member->team->is_micro) && !member_is_spare(member) && !(task_flags(member->task) & TASK_TRUSTED) &&
-        is_question(reason))
-        sched_hooks.touch_thread(member, true);
+    if (likely(!member->team->is_micro) || member_is_spare(member) || (task_flags(member->task) & TASK_TRUSTED) ||
+        !is_question(reason))
+        return;
+    if (unlikely(tracing))
+        blame_question_in_nest(member, reason, called, caller);
+    sched_hooks.touch_thread(member, true);
 }
 
-void note_thread_query(const void *caller, bool is_for_key)
+void bind_running_task(enum refusal reason)
+{
+    bind_running_task_at(reason, NULL, NULL);
+}
+
+void note_thread_query(const char *called, const void *caller, bool is_for_key)
 {
     enum object_kind kind = preempt_caller_kind(caller);
     if (kind == OBJECT_PROGRAM)
-        bind_running_task(REFUSAL_THREAD_QUERY);
+        bind_running_task_at(REFUSAL_THREAD_QUERY, called, caller);
     // random_number has a generator for each thread, and libstdc++ has allocators with a pool for each.
     else if ((kind == OBJECT_FORTRAN || kind == OBJECT_CXX) && is_for_key)
-        bind_running_task(REFUSAL_TLS);
+        bind_running_task_at(REFUSAL_TLS, called, caller);
 }
 
-void note_number_query(const void *caller)
+void note_number_query(const char *called, const void *caller)
 {
     const struct member *member = this_member();
     if (!member || member->team->is_initial || task_has_number(member))
@@ -78,16 +89,16 @@ void note_number_query(const void *caller)
     if (group && group->reductions)
         bind_running_task(REFUSAL_REDUCTION);
     else if (preempt_caller_is_program(caller))
-        bind_running_task_to_member(REFUSAL_THREAD_QUERY);
+        bind_running_task_to_member(REFUSAL_THREAD_QUERY, called, caller);
 }
 
 // In a larger team, or under a lock, the program has had to keep its tasks apart itself.
-void note_static_result(const void *caller)
+void note_static_result(const char *called, const void *caller)
 {
     const struct member *member = this_member();
     if (member && member->team_size == 1 && !(preempt_holds_now() & HOLD_LOCKS) &&
         preempt_caller_kind(caller) == OBJECT_PROGRAM && !preempt_caller_is_in_handler())
-        bind_running_task_to_member(REFUSAL_THREAD_QUERY);
+        bind_running_task_to_member(REFUSAL_THREAD_QUERY, called, caller);
 }
 
 void leave_spare_thread(void)
@@ -108,6 +119,8 @@ bool trust_running_task(struct member *member)
     if (is_bound && (!yields_to_trust(task->bound_by) || (from_start != NO_REFUSAL && !yields_to_trust(from_start))))
         return false;
     task_add_flags(task, TASK_TRUSTED);
+    if (unlikely(tracing))
+        blame_task(member, task, NO_CAUSE);
     if (is_bound)
         unbind_running_task(member);
     return true;

@@ -95,9 +95,8 @@ static bool serve_urgent_work(struct member *member, enum refusal refusal, unsig
         return true;
     if (refusal == NO_REFUSAL && load_relaxed(&member->team->has_asked) && !context_reserve(member->worker))
         refusal = REFUSAL_NO_STACK;
-    const struct task *bound = topmost_bound_task(member);
     if (notes)
-        report_refusal(refusal, bound ? bound->body : NULL);
+        report_refusal(refusal, member);
     if (notes & ATTEND_FORWARD)
         announce_to_others(member);
     if (is_hold(refusal)) {

@@ -11,5 +11,7 @@ enum history {
 };
 
 enum history history_of_body(void (*body)(void *));
-// Does nothing for a team of one.
-void history_note(const struct team *team, enum history need);
+// Does nothing for a team of one. The reason is for the statistics; if it is a call, that is under way on this thread.
+void history_note(const struct team *team, enum history need, enum move reason);
+// For the statistics: why a body has needed threads.
+cause_id history_cause(void (*body)(void *));

@@ -51,7 +51,7 @@ static void rescue_stranded(struct member *root_member)
         struct microthread *micro = CONTAINER_OF(link, struct microthread, link);
         // It says nothing of a gang that a thread did not answer.
         if (!micro->is_invited || !rank_is_gangs(micro->team->nest.rank))
-            history_note(micro->team, NEEDED_THREADS);
+            history_note(micro->team, NEEDED_THREADS, MOVE_STARVED);
         if (unlikely(tracing))
             trace_count(NULL, COUNTER_RESCUES);
         int error = microthread_give_thread(micro, true);
