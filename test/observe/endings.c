@@ -1,7 +1,6 @@
 // Programs that meet SIGTERM or SIGINT: endings SCENARIO SIGNAL. Each runs TASKS tasks first.
 #include "check.h"
 
-#include <limits.h>
 #include <omp.h>
 #include <pthread.h>
 #include <signal.h>
@@ -59,24 +58,34 @@ SCENARIO void spin(void)
     }
 }
 
-static void *raise_it(void *unused)
+static char *volatile handlers_frame;
+
+static void note_frame(int unused)
 {
-    raise(number);
-    return unused;
+    (void)unused;
+    handlers_frame = __builtin_frame_address(0);
 }
 
-static void in_thread(void *(*function)(void *), size_t stack_size)
+// It leaves room for the kernel's signal frame, whose size depends on the processor, and for little else.
+static void *raise_at_end_of_stack(void *unused)
 {
-    pthread_t thread;
+    enum { ROOM = 3000 };
     pthread_attr_t attributes;
-    CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setstacksize(&attributes, stack_size) == 0);
-    CHECK(pthread_create(&thread, &attributes, function, NULL) == 0 && pthread_join(thread, NULL) == 0);
+    void *low = NULL;
+    size_t size;
+    CHECK(pthread_getattr_np(pthread_self(), &attributes) == 0 && pthread_attr_getstack(&attributes, &low, &size) == 0);
+    CHECK(signal(SIGUSR1, note_frame) != SIG_ERR && raise(SIGUSR1) == 0);
+    volatile char filler[handlers_frame - (char *)low - ROOM];
+    filler[0] = 0;
+    raise(number + filler[0]);
+    return unused;
 }
 
 SCENARIO void small_stack(void)
 {
+    pthread_t thread;
     run_tasks();
-    in_thread(raise_it, PTHREAD_STACK_MIN);
+    CHECK(pthread_create(&thread, NULL, raise_at_end_of_stack, NULL) == 0 && pthread_join(thread, NULL) == 0);
 }
 
 static void count(int unused)
