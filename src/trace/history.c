@@ -49,17 +49,17 @@ static void add_open_stretches(void)
 {
     FOR_EACH_RECORDER (recorder) {
         struct event event = {.kind = EVENT_STRETCH,
-                              .task = load_relaxed(&recorder->running_id),
+                              .task = recorder->last.running_id,
                               .ending = ENDING_UNFINISHED,
-                              .stretch = {load_relaxed(&recorder->since), run_facts.ended}};
-        if (load_relaxed(&recorder->activity) == ACTIVITY_USER && event.stretch.begin < event.stretch.end)
+                              .stretch = {recorder->last.since, run_facts.ended}};
+        if (recorder->last.activity == ACTIVITY_USER)
             events_add(&(struct event_log){.thread = recorder->number}, event);
     }
 }
 
-bool history_gather(void)
+bool history_gather(uint32_t ids)
 {
-    id_limit = events_stop();
+    id_limit = ids;
     add_open_stretches();
     tasks = pages_map(id_limit * sizeof *tasks);
     if (!tasks) {

@@ -15,8 +15,8 @@ struct task_history {
     struct stretch first, last;
 };
 
-// Stops recording. Returns false, having said why, if there is no memory.
-bool history_gather(void);
+// Takes the result of events_stop. Returns false, having said why, if there is no memory.
+bool history_gather(uint32_t ids);
 // NULL if the task's creation was not recorded.
 const struct task_history *history_of(uint32_t task);
 struct stretch history_stretch(const struct event *event, uint32_t thread);

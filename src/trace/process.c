@@ -118,13 +118,16 @@ bool process_has_something_to_write(void)
 
 void process_write_outputs(int signal)
 {
+    // Other threads may go on. In this order, nothing that is written lies past the end.
+    uint32_t ids = events_stop();
+    recorders_note_end();
     uint64_t elapsed = read_clocks(&run_facts.ended) - began_nanoseconds;
     run_facts.nanoseconds_per_tick = (double)elapsed / (double)(run_facts.ended - run_facts.began + 1);
     if (signal) {
         run_facts.signal = signal == SIGINT ? "SIGINT" : "SIGTERM";
         symbols_stop_demangling();
     }
-    bool has_history = (options.trace || options.graph) && history_gather();
+    bool has_history = (options.trace || options.graph) && history_gather(ids);
     if (options.stats)
         causes_gather();
     if (wants_summary())

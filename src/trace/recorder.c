@@ -66,14 +66,28 @@ void recorder_release(struct recorder *recorder)
     store_release(&recorder->taken, false); // pairs with take_any
 }
 
+void recorders_note_end(void)
+{
+    FOR_EACH_RECORDER (recorder) {
+        struct last_moment *last = &recorder->last;
+        last->longest_path = load_relaxed(&recorder->longest_path);
+        last->running_path = load_relaxed(&recorder->running_path);
+        last->running_id = load_relaxed(&recorder->running_id);
+        for (int kind = 0; kind < ACTIVITY_KINDS; kind++)
+            last->time[kind] = load_acquire(&recorder->time[kind]); // pairs with recorder_turn_to
+        last->activity = load_relaxed(&recorder->activity);
+        last->since = load_relaxed(&recorder->since);
+    }
+}
+
 uint64_t recorders_longest_path(uint64_t now)
 {
     tally longest = 0;
     FOR_EACH_RECORDER (recorder) {
-        tally_raise(&longest, load_relaxed(&recorder->longest_path));
-        uint64_t stretch = ticks_between(load_relaxed(&recorder->since), now);
-        if (load_relaxed(&recorder->activity) == ACTIVITY_USER)
-            tally_raise(&longest, load_relaxed(&recorder->running_path) + stretch);
+        const struct last_moment *last = &recorder->last;
+        tally_raise(&longest, last->longest_path);
+        if (last->activity == ACTIVITY_USER)
+            tally_raise(&longest, last->running_path + ticks_between(last->since, now));
     }
     return longest;
 }

@@ -37,6 +37,13 @@ enum {
     TIMING_ROWS = PRIORITY_TIMINGS + PRIORITY_ROWS,
 };
 
+// Where a thread was as the run ended. It may go on while the outputs are written.
+struct last_moment {
+    enum activity activity;
+    uint32_t running_id;
+    uint64_t since, time[ACTIVITY_KINDS], longest_path, running_path;
+};
+
 struct recorder {
     _Atomic enum activity activity;
     tally since;     // when that activity began
@@ -48,6 +55,7 @@ struct recorder {
     tally running_path;
     _Atomic uint32_t running_id;
     _Atomic uint16_t running_row;
+    struct last_moment last; // written by the thread that ends the run
     struct event_log log;
     struct counts counts;
     struct hardware_counter hardware[HARDWARE_KINDS];
@@ -69,7 +77,9 @@ struct recorder *recorder_after(const struct recorder *recorder);
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define FOR_EACH_RECORDER(name) for (struct recorder *name = recorder_after(NULL); name; (name) = recorder_after(name))
 
-// The longest chain of work that any thread has done by that time.
+// Sets each one's `last`.
+void recorders_note_end(void);
+// After that: the longest chain of work that any thread has done by this time.
 uint64_t recorders_longest_path(uint64_t now);
 void recorders_clear(void);
 
@@ -89,9 +99,10 @@ ALWAYS_INLINE uint64_t ticks_between(uint64_t begin, uint64_t end)
 ALWAYS_INLINE uint64_t recorder_turn_to(struct recorder *recorder, enum activity activity, uint64_t now)
 {
     uint64_t length = ticks_between(load_relaxed(&recorder->since), now);
-    tally_add(&recorder->time[load_relaxed(&recorder->activity)], length);
+    tally *time = &recorder->time[load_relaxed(&recorder->activity)];
     store_relaxed(&recorder->activity, activity);
     store_relaxed(&recorder->since, now);
+    store_release(time, load_relaxed(time) + length); // so that recorders_note_end does not count it twice
     recorder->hands_over = false;
     return length;
 }

@@ -58,7 +58,7 @@ void say_summary(void)
     uint64_t preemptions = counts.counters[COUNTER_PREEMPTIONS], micro = counts.counters[COUNTER_NESTED_MICRO];
     if (preemptions)
         say("preemptions %lu: times that a running task was interrupted for a more urgent one", preemptions);
-    say_causes(EFFECT_REFUSAL, "refusals", "times that a running task could not be interrupted just then");
+    say_causes(EFFECT_REFUSAL, "refusals", "attempts to preempt a task that failed, so that the urgent one waited");
     say_causes(EFFECT_BOUND, "bound tasks", "tasks that must stay on their thread, and so cannot be preempted");
     if (micro)
         say("nested regions on micro-threads %lu: their members shared the outer team's threads", micro);

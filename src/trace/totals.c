@@ -87,9 +87,9 @@ void totals_lock(unsigned row, struct lock_waits *sum)
 
 uint64_t totals_thread_time(const struct recorder *recorder, enum activity activity)
 {
-    uint64_t ticks = load_relaxed(&recorder->time[activity]);
-    if (load_relaxed(&recorder->activity) == activity)
-        ticks += ticks_between(load_relaxed(&recorder->since), run_facts.ended);
+    uint64_t ticks = recorder->last.time[activity];
+    if (recorder->last.activity == activity)
+        ticks += ticks_between(recorder->last.since, run_facts.ended);
     return nanoseconds(ticks);
 }
 

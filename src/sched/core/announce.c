@@ -322,7 +322,7 @@ void report_refusal(enum refusal reason, const struct member *member)
         return;
     void (*body)(void *) = load_relaxed(&member->body);
     if (tracing)
-        blame_refusal(reason, body, load_relaxed(&member->bound_by));
+        blame_refusal(member, reason);
     if (options.quiet || !body || !remedy(reason) || load_relaxed(&has_explained) ||
         atomic_exchange(&has_explained, true))
         return;

@@ -53,8 +53,11 @@ void blame_question_in_nest(const struct member *member, enum refusal reason, co
         blame_task(member, opener, cause);
 }
 
-void blame_refusal(enum refusal reason, void (*body)(void *), cause_id bound_by)
+void blame_refusal(const struct member *member, enum refusal reason)
 {
+    // A member that has not entered the region has published nothing.
+    void (*body)(void *) = reason == REFUSAL_IMPLICIT ? member->team->region.work.body : load_relaxed(&member->body);
+    cause_id bound_by = load_relaxed(&member->bound_by); // which may be an earlier task's
     bool is_known = cause_refusal(bound_by) == reason;
     trace_cause(this_worker()->recorder, EFFECT_REFUSAL,
                 is_known ? bound_by : cause_of_refusal(reason, preempt_body_culprit(reason, body)));

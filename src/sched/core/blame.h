@@ -12,5 +12,5 @@ void blame_from_start(const struct member *member, struct task *task);
 void blame_binding(const struct member *member, enum refusal reason, const char *called, const void *caller);
 // The same question is about to move a member of a nested team, or to bind the task that opened the team.
 void blame_question_in_nest(const struct member *member, enum refusal reason, const char *called, const void *caller);
-// Counts a refusal by a task with this body. `bound_by` counts only if it has that reason.
-void blame_refusal(enum refusal reason, void (*body)(void *), cause_id bound_by);
+// From any thread: counts a refusal by what the member has published that it runs.
+void blame_refusal(const struct member *member, enum refusal reason);

@@ -29,6 +29,8 @@ enum history history_of_body(void (*body)(void *))
 
 static cause_id cause_of_note(void (*body)(void *), enum move reason)
 {
+    if (reason == MOVE_WAITING) // our function's name would tell the user nothing
+        return cause_of_move(reason, body, preempt_caller_culprit().detail);
     if (reason != MOVE_THREAD_STATE && reason != MOVE_BLOCKING)
         return cause_of_move(reason, body, NO_CAUSE);
     cause_id question = trace_of(this_member()->task)->bound_by;
