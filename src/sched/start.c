@@ -133,8 +133,6 @@ static void *exchange_member(void *member)
 void sched_start_tool(ompt_start_function *linked)
 {
     tool_start(linked, &(struct tool_hooks){.exchange_member = exchange_member, .close_teams = kept_close});
-    if (has_tool) // it takes a thread to be in one implicit task, until that opens a region or ends
-        store_relaxed(&sched_facts.needs_kernel_threads, true);
 }
 
 void sched_start(void (*refresh_objects)(void))

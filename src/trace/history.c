@@ -44,9 +44,23 @@ static void drop_repeated_dependences(size_t count)
         pages_unmap(seen, capacity * sizeof *seen);
 }
 
-bool history_gather(void)
+// A task that hangs has had no other.
+static void add_open_stretches(void)
 {
-    id_limit = events_stop();
+    FOR_EACH_RECORDER (recorder) {
+        struct event event = {.kind = EVENT_STRETCH,
+                              .task = recorder->last.running_id,
+                              .ending = ENDING_UNFINISHED,
+                              .stretch = {recorder->last.since, run_facts.ended}};
+        if (recorder->last.activity == ACTIVITY_USER)
+            events_add(&(struct event_log){.thread = recorder->number}, event);
+    }
+}
+
+bool history_gather(uint32_t ids)
+{
+    id_limit = ids;
+    add_open_stretches();
     tasks = pages_map(id_limit * sizeof *tasks);
     if (!tasks) {
         say("out of memory for the timeline and the graph; lower ULMT_RECORD_MB");

@@ -7,6 +7,7 @@
 #include <string.h>
 
 struct counts unowned_counts;
+tally unowned_causes[EFFECT_KINDS][CAUSE_ROWS];
 
 static _Atomic(struct recorder *) first;
 
@@ -65,17 +66,36 @@ void recorder_release(struct recorder *recorder)
     store_release(&recorder->taken, false); // pairs with take_any
 }
 
-uint64_t recorders_longest_path(void)
+void recorders_note_end(void)
+{
+    FOR_EACH_RECORDER (recorder) {
+        struct last_moment *last = &recorder->last;
+        last->longest_path = load_relaxed(&recorder->longest_path);
+        last->running_path = load_relaxed(&recorder->running_path);
+        last->running_id = load_relaxed(&recorder->running_id);
+        for (int kind = 0; kind < ACTIVITY_KINDS; kind++)
+            last->time[kind] = load_acquire(&recorder->time[kind]); // pairs with recorder_turn_to
+        last->activity = load_relaxed(&recorder->activity);
+        last->since = load_relaxed(&recorder->since);
+    }
+}
+
+uint64_t recorders_longest_path(uint64_t now)
 {
     tally longest = 0;
-    FOR_EACH_RECORDER (recorder)
-        tally_raise(&longest, load_relaxed(&recorder->longest_path));
+    FOR_EACH_RECORDER (recorder) {
+        const struct last_moment *last = &recorder->last;
+        tally_raise(&longest, last->longest_path);
+        if (last->activity == ACTIVITY_USER)
+            tally_raise(&longest, last->running_path + ticks_between(last->since, now));
+    }
     return longest;
 }
 
 void recorders_clear(void)
 {
     memset(&unowned_counts, 0, sizeof unowned_counts);
+    memset(unowned_causes, 0, sizeof unowned_causes);
     FOR_EACH_RECORDER (recorder) {
         close_hardware(recorder);
         for (unsigned row = 0; row < TIMING_ROWS; row++)

@@ -68,8 +68,10 @@ static void check_nothing_extra(int unused)
 {
     (void)unused;
     CHECK_EQ(process_status("Threads:"), omp_get_num_threads());
+    bool has_outputs = getenv("ULMT_STATS") || getenv("ULMT_TRACE");
     for (int number = 1; number <= SIGRTMAX; number++)
-        CHECK(!has_handler(number) || (number > SIGSYS && number < SIGRTMIN)); // libc's own
+        CHECK(!has_handler(number) || (number > SIGSYS && number < SIGRTMIN) || // libc's own
+              (has_outputs && (number == SIGTERM || number == SIGINT)));
     stack_t stack;
     CHECK(sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE));
     FILE *timers = fopen("/proc/self/timers", "r");

@@ -40,7 +40,7 @@ MICRO, RESCUE = "sched/nested/microthread.c", "sched/nested/rescue.c"
 LOCK, LIBC_LOCKS = "sched/task/lock.c", "interpose/libc/locks.c"
 TRANSFER, CLOSING = "interpose/libc/transfer.c", "interpose/libc/closing.c"
 TOUCH = r"own_thread_before\(\w+\)"
-BIND = r"bind_running_task\w*\(REFUSAL_{}\)"
+BIND = r"bind_running_task\w*\(REFUSAL_{}\b[^;]*\)"
 HOLD = r"preempt_hold\(HOLD_LOCK\)"
 NOTHING = "(void)0"
 
@@ -75,7 +75,7 @@ GUARDS = [
         "sigpipe = false",
         "blocking.blocked_broken_pipe.t2",
     ),
-    Guard("thread number", "interpose/omp/identity.c", r"note_number_query\(caller\)", NOTHING, "bound.thread_number"),
+    Guard("thread number", "interpose/omp/identity.c", r"note_number_query\(.*\)", NOTHING, "bound.thread_number"),
     Guard("thread queries", BINDING, BIND.format("THREAD_QUERY"), NOTHING, "bound.queries"),
     Guard("dynamic TLS", THREAD, BIND.format("TLS"), NOTHING, "tls_global-dynamic.used"),
     Guard("random numbers", BINDING, "== OBJECT_FORTRAN", "== OBJECT_OWN", "fortran.random"),

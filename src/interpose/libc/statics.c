@@ -16,12 +16,12 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define WRAP_STATIC(type, name, parameters, arguments)                                                                 \
-    WRAP(type, name, parameters, arguments, (note_static_result(CALLER), REAL(name) arguments))
+    WRAP(type, name, parameters, arguments, (note_static_result(#name, CALLER), REAL(name) arguments))
 #define WRAP_SEEDING(name, type)                                                                                       \
     WRAPPER void name(type seed)                                                                                       \
     {                                                                                                                  \
         if (IS_WATCHED())                                                                                              \
-            note_static_result(CALLER);                                                                                \
+            note_static_result(#name, CALLER);                                                                         \
         REAL(name)(seed);                                                                                              \
     }
 // NOLINTEND(bugprone-macro-parentheses)

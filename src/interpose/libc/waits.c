@@ -108,7 +108,7 @@ WRAPPER long syscall(long number, ...)
     if (!is_watched || makes_or_ends_thread(number))
         return REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]);
     if ((number == SYS_gettid || number == SYS_getcpu) && preempt_caller_is_program(CALLER))
-        bind_running_task(REFUSAL_THREAD_QUERY);
+        bind_running_task_at(REFUSAL_THREAD_QUERY, __func__, CALLER);
 
     return QUIETLY(REAL(syscall)(number, a[0], a[1], a[2], a[3], a[4], a[5]));
 }

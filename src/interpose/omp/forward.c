@@ -26,7 +26,7 @@
 #define DISCLOSING_ROUTINE(name, serial)                                                                               \
     EXPORTED long name(ARGUMENTS)                                                                                      \
     {                                                                                                                  \
-        identity_disclose_place(CALLER);                                                                               \
+        identity_disclose_place(#name, CALLER);                                                                        \
         return PASS_OR(serial, name, a, b, c, d, e, f);                                                                \
     }
 

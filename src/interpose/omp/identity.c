@@ -26,15 +26,15 @@ static const struct member *ancestor(const struct member *member, int level)
     return member;
 }
 
-void identity_disclose_place(const void *caller)
+void identity_disclose_place(const char *called, const void *caller)
 {
     leave_spare_thread();
-    note_number_query(caller);
+    note_number_query(called, caller);
 }
 
 NEVER_INLINE int identity_thread_number(const void *caller)
 {
-    note_number_query(caller);
+    note_number_query("omp_get_thread_num", caller);
     const struct member *member = member_in_region();
     return member ? (int)member->number : PASS_OR(0, omp_get_thread_num, );
 }

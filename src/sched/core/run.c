@@ -7,6 +7,7 @@
 #include "sched/core/announce.h"
 #include "sched/core/aside.h"
 #include "sched/core/awaited.h"
+#include "sched/core/blame.h"
 #include "sched/core/dispatch.h"
 #include "sched/core/hooks.h"
 #include "sched/core/on_spare.h"
@@ -203,6 +204,7 @@ ALWAYS_INLINE void observe_start(struct member *member, struct task *task)
     if (likely(!tracing))
         return;
     trace_task_started(member->worker->recorder, trace_of(task));
+    blame_from_start(member, task);
     if (has_tool)
         tool_task_started(tool_of(task), task->below);
 }
@@ -287,8 +289,11 @@ void task_end_inline(struct member *member, struct task *task)
     unsigned flags = task_flags(task);
     bool changes_standing = (flags & (TASK_BOUND | TASK_REPRIORITISED)) || task->urgency != below->urgency;
     // An undeferred child may have left its thread's address or number with its parent.
-    if ((flags & TASK_BOUND) && (flags & TASK_UNDEFERRED) && !(task_flags(below) & TASK_BOUND))
+    if ((flags & TASK_BOUND) && (flags & TASK_UNDEFERRED) && !(task_flags(below) & TASK_BOUND)) {
         context_mark_bound(member->context, below, task->bound_by);
+        if (unlikely(tracing))
+            blame_task(member, below, trace_of(task)->bound_by);
+    }
     end(member, task);
     if (changes_standing) {
         claim_release(member);

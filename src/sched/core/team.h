@@ -137,6 +137,7 @@ struct member {
     OWN_CACHE_LINE atomic_int runs; // the urgency of its context
     atomic_int refuses;             // an enum refusal: why that context is bound
     _Atomic(void (*)(void *)) body; // of its topmost bound task, or else of the topmost
+    _Atomic cause_id bound_by;      // of that bound task, if `tracing` is on
     atomic_uint sleep_state;
     atomic_bool has_entered; // ever, so that `worker` is set
     atomic_int processor;    // on which it last looked for a victim

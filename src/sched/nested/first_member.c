@@ -88,7 +88,7 @@ void member_touch_thread(struct member *member, bool is_question)
     if (is_question) {
         own_thread_before(TOUCH_LASTING);
     } else if (borrower) {
-        history_note(borrower->team, NEEDED_THREADS);
+        history_note(borrower->team, NEEDED_THREADS, MOVE_INNER_TEAM);
         microthread_depart(borrower, DEPARTS_MOVED);
     } else if (member_is_above_spare(member)) {
         act_as_opener(member, leave_spare);

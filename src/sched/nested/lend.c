@@ -226,7 +226,7 @@ static void give_thread_back(struct microthread *borrower, struct member *member
         return;
     }
     if (must_move && !borrower->is_invited)
-        history_note(borrower->team, NEEDED_THREADS);
+        history_note(borrower->team, NEEDED_THREADS, MOVE_OVERSTAYED);
     count_event(member, COUNTER_MEMBER_SLICES);
     microthread_depart(borrower, must_move ? DEPARTS_MOVED : DEPARTS_READY);
 }

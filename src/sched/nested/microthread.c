@@ -239,7 +239,10 @@ void microthread_leave_thread(enum touch touch)
     enum history need = touch == TOUCH_ONCE      ? NEEDED_NOTHING
                         : touch == TOUCH_WAITING ? NEEDED_THREADS
                                                  : NEEDED_OWN_THREADS;
-    history_note(micro->team, need);
-    history_note(member->team, need);
+    enum move reason = touch == TOUCH_LASTING   ? MOVE_THREAD_STATE
+                       : touch == TOUCH_WAITING ? MOVE_WAITING
+                                                : MOVE_BLOCKING;
+    history_note(micro->team, need, reason);
+    history_note(member->team, need, reason);
     microthread_depart(micro, DEPARTS_MOVED);
 }

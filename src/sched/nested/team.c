@@ -32,13 +32,39 @@ static bool may_be_preempted(const struct member *opener)
     return libgomp.max_task_priority && load_relaxed(&opener->team->has_asked) && !opener->context->bound_tasks;
 }
 
-// Whether anything but the body rules micro-threads out.
-static bool program_needs_threads(const struct member *opener)
+// What rules micro-threads out, other than the body; or MOVE_KINDS.
+static enum move program_needs_threads(const struct member *opener)
 {
-    // Without interrupts an owner could not get its thread back.
-    return options.nested != NESTED_MICRO || options.preempt == PREEMPT_OFF || league_is_present(league_of(opener)) ||
-           load_relaxed(&sched_facts.needs_kernel_threads) || load_relaxed(&sched_facts.sees_libgomps_teams) ||
-           load_relaxed(&sched_facts.bypasses_us) || !(opener->team->is_micro || opener->team->is_outermost);
+    if (options.nested != NESTED_MICRO)
+        return MOVE_NESTED_SETTING;
+    if (options.preempt == PREEMPT_OFF) // without interrupts an owner could not get its thread back
+        return MOVE_PREEMPT_SETTING;
+    if (has_tool) // it takes a thread to be in one implicit task, until that opens a region or ends
+        return MOVE_TOOL;
+    if (league_is_present(league_of(opener)))
+        return MOVE_LEAGUE;
+    if (load_relaxed(&sched_facts.needs_kernel_threads))
+        return MOVE_TARGET;
+    if (load_relaxed(&sched_facts.sees_libgomps_teams))
+        return MOVE_AFFINITY;
+    if (load_relaxed(&sched_facts.bypasses_us))
+        return MOVE_DEEPBIND;
+    return opener->team->is_micro || opener->team->is_outermost ? MOVE_KINDS : MOVE_OUTER_TEAM;
+}
+
+static cause_id cause_of_kept_team(const struct member *opener, void (*body)(void *), bool body_needs_threads)
+{
+    if (program_needs_threads(opener) != MOVE_KINDS)
+        return cause_of_move(program_needs_threads(opener), body, NO_CAUSE);
+    enum refusal refusal = preempt_body_refusal(body);
+    if (refusal == REFUSAL_LINK_ORDER)
+        return cause_of_move(MOVE_LINK_ORDER, body, NO_CAUSE);
+    enum move reason = refusal == REFUSAL_TLS ? MOVE_TLS : refusal == REFUSAL_HOST ? MOVE_HOST : MOVE_ALLOCATOR;
+    if (refusal != NO_REFUSAL)
+        return cause_of_move(reason, body, cause_detail(preempt_body_culprit(refusal, body)));
+    if (body_needs_threads)
+        return history_cause(body);
+    return cause_of_move(preempt_body_is_opaque(body) ? MOVE_UNKNOWN_FRAME : MOVE_NO_LENDER, body, NO_CAUSE);
 }
 
 // Whether the threads of the opener's root could run further members.
@@ -58,12 +84,13 @@ bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned s
     enum history history = size > 1 ? history_of_body(body) : NEEDED_NOTHING;
     bool body_needs_threads = preempt_body_refusal(body) != NO_REFUSAL || history == NEEDED_OWN_THREADS ||
                               (history == NEEDED_THREADS && !may_be_preempted(opener));
-    if (!body_needs_threads && !program_needs_threads(opener) && !preempt_body_is_opaque(body) &&
+    if (!body_needs_threads && program_needs_threads(opener) == MOVE_KINDS && !preempt_body_is_opaque(body) &&
         (size == 1 || has_lenders(opener)))
         return true;
 
-    if (size > 1)
-        count_event(opener, COUNTER_NESTED_THREADS);
+    if (size > 1 && unlikely(tracing))
+        trace_cause(opener->worker->recorder, EFFECT_NESTED_THREADS,
+                    cause_of_kept_team(opener, body, body_needs_threads));
     if (size > 1 && body_needs_threads && options.nested == NESTED_MICRO)
         count_event(opener, COUNTER_NESTED_TLS);
     if (!opener->team->is_micro)
@@ -79,7 +106,7 @@ bool nested_takes_region(struct member *opener, void (*body)(void *), unsigned s
 // The team's first task has appeared. The caller's own member is unfinished, so the region cannot end meanwhile.
 static void summon(struct team *team)
 {
-    history_note(team, NEEDED_THREADS);
+    history_note(team, NEEDED_THREADS, MOVE_TASKS);
     for (unsigned number = 1; number < team->nest.size; number++) {
         struct microthread *micro = team->members[number]->microthread;
         if (atomic_exchange(&micro->phase, PHASE_SUMMONED) != PHASE_ENDED) {
@@ -109,7 +136,7 @@ struct team *nested_open(unsigned *size, void (*body)(void *))
 {
     // Any member may ask for the opener's thread number, too late to keep other tasks with that number from starting.
     if (unlikely(load_relaxed(&sched_facts.asks_for_ancestors)))
-        bind_running_task_to_member(REFUSAL_THREAD_QUERY);
+        bind_running_task_to_member(REFUSAL_THREAD_QUERY, "omp_get_ancestor_thread_num", NULL);
     struct member *opener = this_member();
     struct team *team = team_open_micro(*size, summon);
     struct nest *nest = &team->nest;
@@ -144,7 +171,10 @@ void nested_launch(struct team *team, void (*run)(struct team *, unsigned))
     struct list waiting = {0}, elsewhere = {0};
     unsigned count = 0;
     bool needs_threads = history_of_body(nest->body) != NEEDED_NOTHING;
-    count_event(team->opener, needs_threads ? COUNTER_NESTED_THREADS : COUNTER_NESTED_MICRO);
+    if (!needs_threads)
+        count_event(team->opener, COUNTER_NESTED_MICRO);
+    else if (unlikely(tracing))
+        trace_cause(team->opener->worker->recorder, EFFECT_NESTED_THREADS, history_cause(nest->body));
     struct float_modes modes = float_modes_now();
     for (unsigned number = 1; number < nest->size; number++) {
         struct microthread *micro = team->members[number]->microthread;
@@ -165,7 +195,7 @@ void nested_launch(struct team *team, void (*run)(struct team *, unsigned))
     for (struct link *link = elsewhere.first, *next; unlikely(link); link = next) {
         next = link->next;
         struct microthread *micro = CONTAINER_OF(link, struct microthread, link);
-        history_note(team, NEEDED_THREADS);
+        history_note(team, NEEDED_THREADS, MOVE_PLACES);
         micro->departure = DEPARTS_MOVED;
         microthread_settle(micro);
     }

@@ -73,6 +73,7 @@ void process_check(const struct program *program)
     if (has_asked)
         return;
     visit_threads(check_thread);
-    CHECK_EQ(caught_signals(), caught_at_first);
+    unsigned long long for_statistics = getenv("ULMT_STATS") ? 1 << (SIGTERM - 1) | 1 << (SIGINT - 1) : 0;
+    CHECK_EQ(caught_signals() & ~for_statistics, caught_at_first);
     CHECK(!has_timers());
 }
