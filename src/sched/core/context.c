@@ -120,8 +120,10 @@ static struct context *new_context(void)
     spinlock_take(&shared.lock);
     struct context *context = pop(&shared.without_stack);
     spinlock_drop(&shared.lock);
-    if (!context)
+    if (!context) {
         context = allocate_lasting(sizeof *context);
+        roster_add(&roster.contexts, &context->counted);
+    }
     if (!stack_map(&context->fiber.stack)) {
         keep_without_stack(context);
         return NULL;

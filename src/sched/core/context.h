@@ -6,6 +6,7 @@
 
 #include "base/message.h"
 #include "ctx/fiber.h"
+#include "sched/core/roster.h"
 #include "sched/core/team.h"
 
 //     RUNNING -> WAITING   by itself, in wait_until
@@ -52,6 +53,8 @@ struct context {
     struct fiber fiber;
     struct task *base; // the first task on it; null while it has none
     struct context *next_free;
+    const struct wait_note *note; // of the innermost wait on it, or null
+    struct roster_link counted;
     struct section *section; // the innermost interruptible one, or null
     struct section *outermost_section;
     unsigned bound_tasks;

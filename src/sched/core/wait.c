@@ -118,9 +118,12 @@ void wait_once(struct member *member, struct wait *wait, struct context *first)
         atomic_fetch_sub(&team->donations, 1);
 }
 
-void wait_until(struct wait *wait)
+// Apart, so that a wait which is over at once pays nothing for the note.
+NEVER_INLINE static void wait_in_earnest(struct wait *wait)
 {
-    while (!has_ended(wait)) {
+    struct wait_note note;
+    struct context *context = wait_note_begin(&note, this_member(), wait, NULL);
+    do {
         struct member *member = this_member();
         if (wait->needed && load_relaxed(&member->team->has_tasks) && help(member, wait))
             continue;
@@ -136,6 +139,15 @@ void wait_until(struct wait *wait)
             continue;
         if (likely(!load_relaxed(&member->team->has_microthreads)) || !sched_hooks.switch_while_waiting(member, wait))
             wait_once(member, wait, NULL);
-    }
+    } while (!has_ended(wait));
+    wait_note_end(&note, context);
     trace_wait_over();
+}
+
+void wait_until(struct wait *wait)
+{
+    if (has_ended(wait))
+        trace_wait_over();
+    else
+        wait_in_earnest(wait);
 }

@@ -23,6 +23,30 @@ struct wait {
     enum stop_cause cause;
 };
 
+// Tells `ulmt status` what a task waits for, even while it spins or lies below another. It is on the waiter's stack.
+struct wait_note {
+    const struct wait_note *outer; // on the same context
+    const struct task *task;
+    const struct wait *wait; // or else
+    const void *lock;
+    void *frame; // the waiting function's, from which its callers can be found while its thread runs
+};
+
+// Returns the context, which is the same when the wait is over.
+ALWAYS_INLINE struct context *wait_note_begin(struct wait_note *note, const struct member *member,
+                                              const struct wait *wait, const void *lock)
+{
+    struct context *context = member->context;
+    *note = (struct wait_note){context->note, member->task, wait, lock, __builtin_frame_address(0)};
+    context->note = note;
+    return context;
+}
+
+ALWAYS_INLINE void wait_note_end(const struct wait_note *note, struct context *context)
+{
+    context->note = note->outer;
+}
+
 // May return on another member.
 void wait_until(struct wait *wait);
 // One suspension, which may end early. If `first` is given, the member goes on to that context.

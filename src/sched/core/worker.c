@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/options.h"
 #include "base/system.h"
 #include "preempt/preempt.h"
 #include "sched/core/hooks.h"
@@ -11,6 +12,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #define STACK_WITHOUT_LIMIT ((size_t)1 << 30)
@@ -75,6 +77,7 @@ static void retire(void *record)
     if (worker->recorder)
         recorder_release(worker->recorder);
     worker->is_in_teams = worker->is_helper = worker->watches_stacks = false;
+    worker->thread_id = 0;
     spinlock_take(&spare_lock);
     worker->next_spare = spare_workers;
     spare_workers = worker;
@@ -94,8 +97,16 @@ void workers_follow_stack_limit(void)
     stack_size_at_least(stack.rlim_cur);
 }
 
+// Where Yama lets a process be read only by its ancestors. The kernel still checks the owner. No child inherits this.
+static void admit_readers(void)
+{
+    if (options.inspectable)
+        system_call(SYS_prctl, PR_SET_PTRACER, (long)PR_SET_PTRACER_ANY, 0, 0);
+}
+
 void workers_start(void)
 {
+    admit_readers();
     if (pthread_key_create(&exit_key, retire))
         fatal("the process has used up its thread-specific keys");
     workers_follow_stack_limit();
@@ -110,8 +121,13 @@ COLD static struct worker *new_worker(void)
     if (worker)
         spare_workers = worker->next_spare;
     spinlock_drop(&spare_lock);
-    if (!worker)
+    if (!worker) {
         worker = allocate_lasting(sizeof *worker);
+        roster_add(&roster.workers, &worker->counted);
+    }
+    worker->running_member = &running_member;
+    worker->holds = &preempt_holds;
+    worker->thread_id = (int)system_call(SYS_gettid, 0, 0, 0, 0);
     worker->recorder = recorder_acquire();
     THREAD_LOCAL_WRITE(running_worker, worker);
     pthread_setspecific(exit_key, worker);
@@ -183,6 +199,12 @@ void workers_after_fork(void)
     struct worker *worker = THREAD_LOCAL_READ(running_worker);
     spare_lock = (struct spinlock){0};
     spare_workers = NULL;
+    store_relaxed(&roster.workers, NULL);
+    if (worker) {
+        worker->thread_id = (int)system_call(SYS_gettid, 0, 0, 0, 0);
+        roster_add(&roster.workers, &worker->counted);
+    }
+    admit_readers();
     store_relaxed(&resting_workers, 0);
     store_relaxed(&team_workers, worker && worker->is_in_teams);
 }

@@ -1,0 +1,3 @@
+#include "sched/core/roster.h"
+
+struct roster roster;
