@@ -1,0 +1,10 @@
+ulmt_program(status_stuck SOURCES stuck.c FLAGS -g -O2 LIBS ${CMAKE_DL_LIBS})
+ulmt_program(status_stuck_unoptimised SOURCES stuck.c FLAGS -g -O0 LIBS ${CMAKE_DL_LIBS})
+ulmt_program(status_stuck_module MODULE SOURCES stuck.c LIBS ${CMAKE_DL_LIBS})
+ulmt_program(status_stuck_cpp SOURCES stuck.cpp)
+ulmt_program(status_stuck_fortran SOURCES stuck.f90 FLAGS -O0)
+
+foreach(cases Waits Names Refusals)
+    string(TOLOWER status_${cases} name)
+    ulmt_script_test(${name} COMMAND status.py ${cases} TIMEOUT 600 ENV PYTHONPATH=${PROJECT_SOURCE_DIR}/test/support)
+endforeach()
