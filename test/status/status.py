@@ -275,7 +275,7 @@ class Refusals(Status):
         layout = root.start() + 32
         for name, contents in {
             "libulmt-layout.so": ours[:layout] + bytes([ours[layout] + 8]) + ours[layout + 1 :],
-            "libulmt-rootless.so": ours.replace(b"ulmt_status_root", b"ulmt_status_toor"),
+            "libulmt-rootless.so": (PROGRAMS / "libstatus_stuck_module.so").read_bytes(),
         }.items():
             library = self.directory / self.write(name, contents)
             self.refuses(self.start(STUCK, "locks", library=library).pid, "has another build of libulmt")
