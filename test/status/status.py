@@ -84,6 +84,7 @@ class Status(Sandbox):
             missing = [pattern for pattern in patterns if not re.search(pattern, text)]
             if result.returncode == status and not missing:
                 return result
+            self.assertNotIn("has ended", result.stderr)
             self.assertLess(time.monotonic(), deadline, f"{missing}\n{result.stdout}{result.stderr}")
 
     def shows(self, name: str, *patterns: str, **variables: Any) -> str:
@@ -189,6 +190,10 @@ class Waits(Status):
 class Names(Status):
     def test_frames_that_need_rbp(self) -> None:
         self.expect(self.start(PROGRAMS / "status_stuck_unoptimised", "sections").pid, *SECTIONS)
+        self.expect(
+            self.start(PROGRAMS / "status_stuck_unoptimised", "bare_call").pid,
+            rf"waits in system call 34\n +in pause_without_libc{LINE} < bare_call\._omp_fn\.0{LINE}\n",
+        )
 
     def test_tail_call_is_not_put_down_to_the_task_below(self) -> None:
         text = self.shows("tail_calls", r"task tail_calls\S+: waits in \w*pause\n", r"task: waits in \w*pause\n")
@@ -278,7 +283,8 @@ class Refusals(Status):
             "libulmt-rootless.so": (PROGRAMS / "libstatus_stuck_module.so").read_bytes(),
         }.items():
             library = self.directory / self.write(name, contents)
-            self.refuses(self.start(STUCK, "locks", library=library).pid, "has another build of libulmt")
+            process = self.start(STUCK, "locks", library=library, ASAN_OPTIONS="verify_asan_link_order=0")
+            self.refuses(process.pid, "has another build of libulmt")
 
     def test_only_the_owner_may_look(self) -> None:
         nobody = self.nobody()

@@ -214,6 +214,19 @@ NAMED void preempted(void)
     }
 }
 
+// No function of libc or libulmt saves rbp on the way.
+NAMED void pause_without_libc(void)
+{
+    long result = SYS_pause;
+    __asm__ volatile("syscall" : "+a"(result) : : "rcx", "r11", "memory");
+}
+
+NAMED void bare_call(void)
+{
+#pragma omp parallel num_threads(1)
+    pause_without_libc();
+}
+
 // Each body ends with its call, which leaves no frame of it.
 static void tail_calls(void)
 {
@@ -377,6 +390,7 @@ void hang(const char *name)
         {"watch_consent", watch_consent},
         {"tail_calls", tail_calls},
         {"damaged", damaged},
+        {"bare_call", bare_call},
         {"embrace", embrace},
     };
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // for machines with Yama, where libulmt never starts
