@@ -180,8 +180,10 @@ class Waits(Status):
         process = self.start(STUCK, "busy")
         for _ in range(10):
             self.expect(process.pid, r"team 1: busy\._omp_fn\.0")
-        self.expect(process.pid, "too short to be read")
         self.assertIsNone(process.poll())
+
+    def test_tasks_that_change_are_not_described(self) -> None:
+        self.shows("churn", "too short to be read")
 
     def test_damaged_lists(self) -> None:
         self.shows("damaged", "waits in pause")

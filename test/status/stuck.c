@@ -340,6 +340,16 @@ NAMED void busy(void)
     }
 }
 
+// Tasks come and go on one context.
+NAMED void churn(void)
+{
+#pragma omp parallel num_threads(1)
+    for (;;) {
+#pragma omp task if (0)
+        stage++;
+    }
+}
+
 static void report_consent(int number)
 {
     (void)number;
@@ -390,6 +400,7 @@ void hang(const char *name)
         {"watch_consent", watch_consent},
         {"tail_calls", tail_calls},
         {"damaged", damaged},
+        {"churn", churn},
         {"bare_call", bare_call},
         {"embrace", embrace},
     };
