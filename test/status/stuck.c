@@ -340,13 +340,14 @@ NAMED void busy(void)
     }
 }
 
-// Tasks come and go on one context.
+// Tasks come and go on one context. The sleeps let it cut in on a reader that shares its processor.
 NAMED void churn(void)
 {
 #pragma omp parallel num_threads(1)
     for (;;) {
 #pragma omp task if (0)
-        stage++;
+        usleep(1);
+        usleep(1);
     }
 }
 
