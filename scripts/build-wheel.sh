@@ -37,6 +37,9 @@ quietly "$tools/bin/wheel" unpack --dest "$scratch/tree" "$scratch"/*.whl
 tree=$(echo "$scratch"/tree/*/*.data/data)
 
 bundle libelf.so.1 elfutils
+bundle libdw.so.1 elfutils
+bundle liblzma.so.5 liblzma
+bundle libbz2.so.1.0 bzip2
 bundle libjansson.so.4 jansson
 bundle libz.so.1 libzlib
 bundle libzstd.so.1 zstd

@@ -39,3 +39,8 @@ if(ULMT_JANSSON_WORKS)
     ulmt_add_subcommands("`report`" zlib zlib.h z arrows.c document.c legend.c picture.c ranks.c report.c tables.c
                          timeline.c)
 endif()
+ulmt_add_subcommands("`status`" libdw elfutils/libdwfl.h dw status.c status_calls.c status_names.c status_process.c
+                     status_records.c status_stack.c status_task.c)
+if(ULMT_LIBDW_WORKS) # libdw's headers include libelf's
+    target_link_libraries(ulmt_command PRIVATE ${ULMT_LIBELF_LIBRARY})
+endif()

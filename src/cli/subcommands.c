@@ -16,6 +16,9 @@
 #ifdef ULMT_LIBELF_IS_MISSING
 LEFT_OUT(check, "libelf")
 #endif
+#ifdef ULMT_LIBDW_IS_MISSING
+LEFT_OUT(status, "libdw")
+#endif
 #ifdef ULMT_JANSSON_IS_MISSING
 LEFT_OUT(compare, "jansson")
 LEFT_OUT(report, "jansson")
@@ -69,6 +72,14 @@ const struct subcommand subcommands[] = {
                  "earlier report. Name a picture .svg or .html, and tables .txt.\n"
                  "--html\tPut the picture in a web page.\n"
                  "--from=US, --to=US\tDraw only this part of a trace, in microseconds.",
+    },
+    {
+        .name = "status",
+        .perform = command_status,
+        .arguments = "PID",
+        .summary = "what each thread and task of a running or hung program waits for",
+        .details = "Reads the memory of a process that runs on libulmt, without stopping it. Only its owner and root "
+                   "may. Where Yama refuses the owner too, use sudo, or start the program with ULMT_INSPECTABLE=1.",
     },
     {
         .name = "options",

@@ -25,5 +25,6 @@ int command_run(char **words);
 int command_compare(char **words);
 int command_check(char **words);
 int command_report(char **words);
+int command_status(char **words);
 int command_help(char **words);
 int command_options(char **words);

@@ -55,6 +55,7 @@ static void end_decision(enum state decision, const any_function functions[EXPOR
         atomic_store(&lock_owner, LOCKS_OURS_WITH_TOOL);
     for (int id = 0; id < EXPORT_COUNT; id++)
         store_release(&passed[id], functions[id]);
+    roster.standing = decision == ACTIVE ? STANDING_ACTIVE : STANDING_DOWN;
     store_release(&state, decision);
     futex_wake(&state, INT_MAX);
 }

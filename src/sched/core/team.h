@@ -6,6 +6,7 @@
 #include "sched/core/nesting.h"
 #include "sched/core/ready.h"
 #include "sched/core/region_record.h"
+#include "sched/core/roster.h"
 #include "sched/core/spin.h"
 #include "sched/core/workshare_record.h"
 #include "sched/queue/queue.h"
@@ -196,6 +197,7 @@ struct team {
     struct nest nest;
     struct team_trace trace;
     struct tool_region tool;
+    struct roster_link counted;
 };
 
 extern HIDDEN _Thread_local struct member *running_member;

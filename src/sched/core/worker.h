@@ -26,6 +26,12 @@ struct worker {
     struct context native;            // the thread's own stack
     OWN_CACHE_LINE atomic_uint sleep; // worker_sleep's word
     atomic_uint order;                // to a thread whose micro-thread has ended
+
+    // For `ulmt status`.
+    struct roster_link counted;
+    struct member *const *running_member; // its thread's variable,
+    const int32_t *holds;                 // and that thread's preempt_holds
+    int thread_id;                        // 0 while it has no thread
 };
 
 struct process_facts {

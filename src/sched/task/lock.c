@@ -198,6 +198,21 @@ static void wait_for_unlock(atomic_uint *lock)
         spin_sleep(&waiter.is_woken, false, NEVER);
 }
 
+// Returns whether it has taken the lock.
+NEVER_INLINE static bool spin_or_wait(atomic_uint *lock, unsigned state)
+{
+    struct wait_note note;
+    struct context *noted = this_member() ? wait_note_begin(&note, this_member(), NULL, lock) : NULL;
+    bool is_taken = spin_for(lock, state);
+    if (!is_taken) {
+        claim_release_running();
+        wait_for_unlock(lock);
+    }
+    if (noted)
+        wait_note_end(&note, noted);
+    return is_taken;
+}
+
 void lock_acquire_slowly(atomic_uint *lock)
 {
     uint64_t since = tracing ? trace_clock() : 0;
@@ -214,10 +229,8 @@ void lock_acquire_slowly(atomic_uint *lock)
             break;
         is_contended = true;
         trace_waiting(this_member(), STOP_LOCK);
-        if (spin_for(lock, state))
+        if (spin_or_wait(lock, state))
             break;
-        claim_release_running();
-        wait_for_unlock(lock);
     }
     preempt_hold(HOLD_LOCK);
     claim_release_running();

@@ -44,7 +44,11 @@ static struct team *take_shared(void)
     if (team)
         shared_teams = team->next_spare;
     spinlock_drop(&shared_lock);
-    return team ? team : allocate_lasting(sizeof *team);
+    if (!team) {
+        team = allocate_lasting(sizeof *team);
+        roster_add(&roster.teams, &team->counted);
+    }
+    return team;
 }
 
 struct team *team_pool_take(struct worker *worker, unsigned capacity)
