@@ -10,7 +10,6 @@
 THREAD_LOCAL struct tool_thread *known_thread;
 
 static pthread_key_t exit_key;
-static atomic_bool is_finishing;
 
 static void end_thread(void *record)
 {
@@ -55,11 +54,9 @@ struct tool_thread *thread_at_work(void)
     return thread;
 }
 
-// libgomp lets its threads exit in their own time, which may be after the process's end.
-void tool_thread_leaves(bool exits)
+void tool_thread_ended(void)
 {
-    if (exits || atomic_load(&is_finishing))
-        end_thread(THREAD_LOCAL_READ(known_thread));
+    end_thread(THREAD_LOCAL_READ(known_thread));
 }
 
 void threads_finish(void)
@@ -68,7 +65,6 @@ void threads_finish(void)
     // libgomp or a signal handler may call exit while the thread is opening a team.
     if (tool_is_running() || (thread && thread->initial.frame.enter.pointer))
         return;
-    atomic_store(&is_finishing, true);
     tool_hooks.close_teams();
     end_thread(thread);
 }

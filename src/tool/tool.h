@@ -53,8 +53,9 @@ void tool_start(ompt_start_function *linked, const struct tool_hooks *hooks);
 void tool_after_fork(void);
 // Whether the calling thread is in the tool's code. To libulmt it is then a thread outside any team.
 bool tool_is_running(void);
-// The calling thread's kept team is closing. `exits` if the thread will not join another.
-void tool_thread_leaves(bool exits);
+// The calling thread goes back to libgomp, which may let it exit: too late for the tool, whose thread-local objects
+// are gone by then, or the whole process. If it joins another team instead, it begins anew.
+void tool_thread_ended(void);
 
 // Regions.
 

@@ -100,8 +100,11 @@ class Run(Command):
 
     def test_flags_take_what_variables_take(self) -> None:
         flags = ("--preempt=0", "--tied= Strict ", "--stats=True", "--trace=off", "--graph=off", "--tick-us=")
-        self.assertIn("source off", self.ulmt("run", *flags, SHAPES, "wavefront", 3, ULMT_TICK_US="bad").stderr)
+        summary = self.ulmt("run", *flags, SHAPES, "wavefront", 3, ULMT_TICK_US="bad").stderr
+        self.assertRegex(summary, "^libulmt: tasks 9,")
         self.assertEqual(os.listdir(self.directory), [])
+        self.ulmt("run", *flags, "--stats=stats.json", SHAPES, "wavefront", 3)
+        self.assertEqual(self.read_json("stats.json")["source"], "off")
 
     def test_case_does_not_follow_the_programs_locale(self) -> None:
         """In Turkish, I is not the capital of i."""

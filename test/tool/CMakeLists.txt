@@ -22,7 +22,8 @@ set(checker $<TARGET_FILE:tool_checker>)
 function(events_test scenario)
     list(JOIN ARGN "\\n(.*\\n)*" counts)
     ulmt_test(tool.${scenario} PROGRAM tool_constructs ARGS ${scenario} FEATURE STDERR "(?m)^${counts}\\n(.*\\n)*threads left=0"
-              ENV OMP_TOOL_LIBRARIES=${checker} OMP_CANCELLATION=true CHECKER_LOOKS_UP_CODE=1)
+              ENV OMP_TOOL_LIBRARIES=${checker} OMP_CANCELLATION=true CHECKER_LOOKS_UP_CODE=1
+              CHECKER_HAS_THREAD_OBJECTS=1)
 endfunction()
 events_test(regions implicit.initial=2 implicit.member=18 parallel=8 sync.closing=18 thread.initial=1)
 events_test(tasks schedule.complete=182 sync.taskgroup=1 sync.taskwait=88 task=182 task.final=1 task.undeferred=55
@@ -37,6 +38,7 @@ events_test(locks acquire.test=6 acquired.atomic=4 acquired.critical=8 acquired.
             shallower.nest=4)
 events_test(cancelled cancel.taskgroup=1 schedule.cancel=1)
 events_test(preempted schedule.complete=2 schedule.resumed=1)
+events_test(paused thread.worker=6)
 events_test(after_single work.single=2)
 events_test(other_thread thread.initial=1 thread.worker=3)
 ulmt_test(tool.exit_inside PROGRAM tool_constructs ARGS exit_inside ENV OMP_TOOL_LIBRARIES=${checker} CHECKER_DAWDLES=1

@@ -100,12 +100,22 @@ static void *allocate(size_t size)
     return block;
 }
 
+// How C++ has a thread_local object destroyed.
+int __cxa_thread_atexit_impl(void (*destroy)(void *), void *object, void *library);
+
+static void check_has_ended(void *unused)
+{
+    CHECK(!has_begun && !unused);
+}
+
 static void on_thread_begin(ompt_thread_t kind, ompt_data_t *data)
 {
     CHECK(!has_begun && !data->value && get_thread_data() == data);
     has_begun = true;
     LOCKED;
     data->ptr = &has_begun;
+    if (kind == ompt_thread_worker && getenv("CHECKER_HAS_THREAD_OBJECTS"))
+        CHECK(__cxa_thread_atexit_impl(check_has_ended, NULL, &mutex) == 0);
     threads++;
     count("thread", kind == ompt_thread_initial ? "initial" : kind == ompt_thread_worker ? "worker" : "?");
 }

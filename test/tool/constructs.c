@@ -133,6 +133,13 @@ static void other_thread(void)
     CHECK(!pthread_create(&thread, NULL, run_tasks, NULL) && !pthread_join(thread, NULL));
 }
 
+static void paused(void)
+{
+    tasks();
+    CHECK_EQ(omp_pause_resource_all(omp_pause_soft), 0);
+    tasks();
+}
+
 static void exit_inside(void)
 {
 #pragma omp parallel num_threads(TEAM)
@@ -310,9 +317,10 @@ static void race(void)
 
 int main(int count, char **arguments)
 {
-    static const struct scenario scenarios[] = {
-        SCENARIO(regions),  SCENARIO(tasks),        SCENARIO(dependences),  SCENARIO(detached),   SCENARIO(worksharing),
-        SCENARIO(doacross), SCENARIO(locks),        SCENARIO(cancelled),    SCENARIO(preempted),  SCENARIO(race),
-        SCENARIO(copies),   SCENARIO(after_single), SCENARIO(other_thread), SCENARIO(exit_inside)};
+    static const struct scenario scenarios[] = {SCENARIO(regions),      SCENARIO(tasks),       SCENARIO(dependences),
+                                                SCENARIO(detached),     SCENARIO(worksharing), SCENARIO(doacross),
+                                                SCENARIO(locks),        SCENARIO(cancelled),   SCENARIO(preempted),
+                                                SCENARIO(race),         SCENARIO(copies),      SCENARIO(after_single),
+                                                SCENARIO(other_thread), SCENARIO(exit_inside), SCENARIO(paused)};
     return run_scenario(count > 1 ? arguments[1] : NULL, scenarios, COUNT_OF(scenarios));
 }

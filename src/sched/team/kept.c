@@ -49,7 +49,7 @@ struct kept_team {
     unsigned size;
     bool has_fixed_size; // a smaller team would not get the places of its first threads
     bool was_in_league;
-    bool is_last; // its threads exit when it closes
+    bool is_outgrown; // it closes, and a larger team takes over all its threads
     enum bind_policy policy;
     jmp_buf *opening;
     struct kept_team *next_orphan;
@@ -89,8 +89,6 @@ static void close_teams(struct position *position)
 
 static void release(struct position *position)
 {
-    if (position->several)
-        position->several->is_last = true;
     close_teams(position);
     gomp_pool_free(position->pool);
     position->pool = 0;
@@ -173,8 +171,8 @@ static void serve(struct kept_team *kept, unsigned number)
     }
     release(position);
     present = NULL;
-    if (unlikely(has_tool))
-        tool_thread_leaves(kept->dock.is_transient || kept->is_last);
+    if (unlikely(has_tool) && !kept->is_outgrown)
+        tool_thread_ended();
 }
 
 // Only GOMP_parallel takes a proc_bind clause. It would go on to end the region, so the first thread jumps out of it.
@@ -236,6 +234,8 @@ static COLD void open_team(struct position *position, struct kept_team **slot, u
 {
     if (position->forks != sched_facts.forks)
         close_teams(position);
+    if (*slot)
+        (*slot)->is_outgrown = !(*slot)->dock.is_transient && policy == BIND_FALSE && size >= (*slot)->size;
     close_team(slot);
     if (position->is_root && (position->has_given_back || load_relaxed(&sched_facts.bypasses_us)) &&
         LIBGOMP(omp_get_level)() == 0)

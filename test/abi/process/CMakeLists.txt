@@ -12,7 +12,8 @@ set(forks NO_SANITIZERS "the sanitizer's allocator is not safe across a fork")
 foreach(name fork_inside fork_under_way fork_in_dlclose fork_in_signal thread_in_child)
     ulmt_test(abi.first_call.${name} PROGRAM abi_first_call ARGS ${name} NO_STATS FEATURE ${forks})
 endforeach()
-ulmt_test(abi.first_call.fork_inside.with_statistics PROGRAM abi_first_call ARGS fork_inside FEATURE ${forks})
+ulmt_test(abi.first_call.fork_inside.with_statistics PROGRAM abi_first_call ARGS fork_inside NO_STATS
+          ENV ULMT_STATS=/dev/null FEATURE ${forks})
 foreach(name fork_inside fork_under_way)
     ulmt_test(abi.first_call.${name}.past_wrapper PROGRAM abi_first_call ARGS ${name} ENV FORK_PAST_WRAPPER=1 NO_STATS
               FEATURE ${forks})
