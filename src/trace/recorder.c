@@ -4,6 +4,7 @@
 #include "base/options.h"
 
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <string.h>
 
 struct counts unowned_counts;
@@ -64,6 +65,21 @@ void recorder_release(struct recorder *recorder)
     recorder_turn_to(recorder, ACTIVITY_OUTSIDE, trace_clock());
     close_hardware(recorder);
     store_release(&recorder->taken, false); // pairs with take_any
+}
+
+void trace_thread_joined(struct recorder *recorder, bool is_outermost, unsigned number)
+{
+    if (load_relaxed(&recorder->role) < ROLE_OUTERMOST)
+        store_relaxed(&recorder->role, is_outermost ? ROLE_OUTERMOST + number : ROLE_NESTED);
+}
+
+const char *recorder_name(const struct recorder *recorder, char buffer[LONGEST_THREAD_NAME])
+{
+    unsigned role = load_relaxed(&recorder->role);
+    if (role < ROLE_OUTERMOST)
+        return role == ROLE_NESTED ? "nested thread" : "spare";
+    (void)snprintf(buffer, LONGEST_THREAD_NAME, "thread %u", role - ROLE_OUTERMOST);
+    return buffer;
 }
 
 void recorders_note_end(void)

@@ -9,6 +9,8 @@
 #include "trace/trace.h"
 
 enum activity { ACTIVITY_OUTSIDE, ACTIVITY_USER, ACTIVITY_RUNTIME, ACTIVITY_IDLE, ACTIVITY_KINDS };
+enum { ROLE_NESTED = 1, ROLE_OUTERMOST };
+enum { LONGEST_THREAD_NAME = 24 };
 enum measure { MEASURE_START_DELAY, MEASURE_RUN, MEASURE_RESPONSE, MEASURE_KINDS };
 
 // Of the finished tasks of one construct or priority.
@@ -50,6 +52,7 @@ struct recorder {
     bool hands_over; // a task has just stopped for another to start, and one reading of the clock serves both
     tally time[ACTIVITY_KINDS];
     tally longest_path;
+    atomic_uint role;  // 0 for a spare, ROLE_NESTED, or its number in an outermost team plus ROLE_OUTERMOST
     tally serial_path; // the longest chain of work that leads to its serial code
     // Of the task that runs, or ran last: the process may end before its stretch does.
     tally running_path;
@@ -77,6 +80,8 @@ struct recorder *recorder_after(const struct recorder *recorder);
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares the name
 #define FOR_EACH_RECORDER(name) for (struct recorder *name = recorder_after(NULL); name; (name) = recorder_after(name))
 
+// Returns `buffer`, or a constant.
+const char *recorder_name(const struct recorder *recorder, char buffer[LONGEST_THREAD_NAME]);
 // Sets each one's `last`.
 void recorders_note_end(void);
 // After that: the longest chain of work that any thread has done by this time.

@@ -134,10 +134,11 @@ static void put_threads(struct output *output)
         if (!recorder_has_run_tasks(recorder))
             continue;
         begin_item(output, &items);
-        put(output, "\"thread\": %u, \"tasks\": %lu, \"user_ns\": %lu, \"runtime_ns\": %lu, \"idle_ns\": %lu",
-            recorder->number, load_relaxed(&recorder->counts.counters[COUNTER_TASKS]),
-            totals_thread_time(recorder, ACTIVITY_USER), totals_thread_time(recorder, ACTIVITY_RUNTIME),
-            totals_thread_time(recorder, ACTIVITY_IDLE));
+        char name[LONGEST_THREAD_NAME];
+        put(output, "\"thread\": %u, \"name\": \"%s\", ", recorder->number, recorder_name(recorder, name));
+        put(output, "\"tasks\": %lu, \"user_ns\": %lu, \"runtime_ns\": %lu, \"idle_ns\": %lu",
+            load_relaxed(&recorder->counts.counters[COUNTER_TASKS]), totals_thread_time(recorder, ACTIVITY_USER),
+            totals_thread_time(recorder, ACTIVITY_RUNTIME), totals_thread_time(recorder, ACTIVITY_IDLE));
         for (int kind = 0; kind < HARDWARE_KINDS; kind++) {
             uint64_t count = hardware_read(&recorder->hardware[kind]);
             if (count)

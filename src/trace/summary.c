@@ -11,7 +11,7 @@ static void say_times(const struct counts *counts)
 {
     unsigned threads = 0;
     FOR_EACH_RECORDER (recorder)
-        threads += recorder_has_run_tasks(recorder);
+        threads += recorder_has_run_tasks(recorder) && load_relaxed(&recorder->role);
     uint64_t elapsed = nanoseconds(run_facts.ended - run_facts.began) / 1000;
     say("tasks %lu, parallel regions %lu, threads %u, elapsed " MILLISECONDS "%s%s",
         load_relaxed(&counts->counters[COUNTER_TASKS]), load_relaxed(&counts->counters[COUNTER_REGIONS]), threads,
@@ -21,8 +21,8 @@ static void say_times(const struct counts *counts)
     uint64_t idle = totals_time(ACTIVITY_IDLE) / 1000, span = totals_span() / 1000, parallelism = totals_parallelism();
     if (!span)
         return;
-    say("work " MILLISECONDS ": all threads' time in regions and tasks, without " MILLISECONDS " idle and " MILLISECONDS
-        " scheduling",
+    say("work " MILLISECONDS ": all threads' time in regions and tasks (plus " MILLISECONDS " idle, " MILLISECONDS
+        " scheduling)",
         THOUSANDTHS(work), THOUSANDTHS(idle), THOUSANDTHS(runtime));
     say("span " MILLISECONDS ": the longest chain of work that had to run in order", THOUSANDTHS(span));
     say("parallelism %lu.%lu: work divided by span, the most speed-up that any number of threads could give",
@@ -58,6 +58,9 @@ void say_summary(void)
     uint64_t preemptions = counts.counters[COUNTER_PREEMPTIONS], micro = counts.counters[COUNTER_NESTED_MICRO];
     if (preemptions)
         say("preemptions %lu: times that a running task was interrupted for a more urgent one", preemptions);
+    if (counts.counters[COUNTER_RESCUES])
+        say("rescues %lu: times that work which had waited too long for a thread was given an extra one",
+            load_relaxed(&counts.counters[COUNTER_RESCUES]));
     say_causes(EFFECT_REFUSAL, "refusals", "attempts to preempt a task that failed, so that the urgent one waited");
     say_causes(EFFECT_BOUND, "bound tasks", "tasks that must stay on their thread, and so cannot be preempted");
     if (micro)

@@ -25,7 +25,8 @@ static void put_lanes(struct output *output)
         if (!recorder_has_run_tasks(recorder))
             continue;
         begin_event(output, 'M', recorder->number, 0);
-        put(output, ",\"name\":\"thread_name\",\"args\":{\"name\":\"thread %u\"}}", recorder->number);
+        char name[LONGEST_THREAD_NAME];
+        put(output, ",\"name\":\"thread_name\",\"args\":{\"name\":\"%s\"}}", recorder_name(recorder, name));
     }
 }
 
@@ -63,10 +64,11 @@ static void put_arrow(struct output *output, const struct event *event, uint64_t
 void write_timeline(struct output *output)
 {
     process_id = getpid();
-    put(output,
-        "{\"otherData\":{\"format\":\"ulmt-trace\",\"version\":%d,\"truncated\":%s},\n"
-        "\"displayTimeUnit\":\"ns\",\n\"traceEvents\":[\n",
-        TIMELINE_VERSION, events_truncated() ? "true" : "false");
+    put(output, "{\"otherData\":{\"format\":\"ulmt-trace\",\"version\":%d,\"truncated\":%s,\"elapsed_ns\":%lu",
+        TIMELINE_VERSION, events_truncated() ? "true" : "false", nanoseconds(run_facts.ended - run_facts.began));
+    if (run_facts.signal)
+        put(output, ",\"signal\":\"%s\"", run_facts.signal);
+    put(output, "},\n\"displayTimeUnit\":\"ns\",\n\"traceEvents\":[\n");
     put_lanes(output);
     struct event_cursor cursor = {0};
     for (const struct event *event; (event = events_next(&cursor));)

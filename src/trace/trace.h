@@ -110,6 +110,8 @@ void trace_stacks_in_use(size_t count);    // the peak is kept
 // Returns NULL if `tracing` is off. A released recorder keeps what it holds, and serves a later thread.
 struct recorder *recorder_acquire(void);
 void recorder_release(struct recorder *recorder);
+// The first outermost team that it joins gives it its name.
+void trace_thread_joined(struct recorder *recorder, bool is_outermost, unsigned number);
 void trace_idle_begin(struct recorder *recorder);
 void trace_idle_end(struct recorder *recorder);
 

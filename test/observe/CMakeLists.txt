@@ -1,4 +1,5 @@
 ulmt_program(observe_shapes SOURCES shapes.c LIBS ${CMAKE_DL_LIBS})
+ulmt_program(observe_thread_names SOURCES thread_names.c)
 ulmt_program(observe_plugin SOURCES plugin.c MODULE)
 ulmt_program(observe_names SOURCES names.cpp)
 foreach(cases Graphs Span Files Replacing Names)

@@ -42,6 +42,13 @@ class Causes(Recording):
         self.record(SHAPES, "independent", 3, ULMT_TIED="strict")
         self.assertEqual(self.causes("bound"), {("strict", "independent._omp_fn.0"): 3})
 
+    def test_threads_have_openmps_numbers(self) -> None:
+        self.record(SHAPES.with_name("observe_thread_names"), threads=16)
+        tasks = {thread["name"]: thread["tasks"] for thread in self.stats["threads"]}
+        self.assertEqual(tasks, {f"thread {n}": n for n in range(16)} | {"thread 0": 2, "spare": 0})
+        lanes = [event["args"]["name"] for event in self.trace["traceEvents"] if event["name"] == "thread_name"]
+        self.assertCountEqual(lanes, tasks)
+
     def test_excess_causes_share_a_row(self) -> None:
         self.record(CAUSES, "many", threads=1)
         causes = {name: count for (_, name), count in self.causes("bound").items()}
@@ -83,7 +90,7 @@ class Causes(Recording):
     def test_summary(self) -> None:
         summary = self.preloaded(CAUSES, ULMT_STATS=1).stderr
         self.assertRegex(summary, r"\nlibulmt: work .*: .*\nlibulmt: span .*: .*\nlibulmt: parallelism .*: ")
-        self.assertRegex(summary, r"bound tasks 91: .*\n.* 50  omp_get_thread_num, called by ask_number \(it has asked")
+        self.assertRegex(summary, r"bound tasks 91: .*\n.* 50  omp_get_thread_num, called by ask_number \(it asked")
         self.assertRegex(summary, r" 10  libobserve_storage.so .*\n.* 1  from other causes")
         self.assertNotRegex(summary, "thread_query|inline")
 

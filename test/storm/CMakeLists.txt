@@ -31,7 +31,7 @@ storm_test(anywhere "modes;results" AS fast_timer FEATURE ENV ULMT_PREEMPT=timer
 storm_test(anywhere malloc AS no_statistics FEATURE NO_STATS)
 
 storm_program(bound bound.c)
-set(explanation "^libulmt: an urgent task waits for start_victims._omp_fn.0, .* asked for its thread.*ULMT_TRUST")
+set(explanation "^libulmt: an urgent task waits for start_victims._omp_fn.0, .* asked which thread it is on.*ULMT_TRUST")
 storm_test(bound thread_number THREADS 2 4 STATS "refusals.thread_query>0" STDERR ${explanation} NOT_STDERR "\\n.")
 storm_test(bound undeferred STATS "refusals.thread_query>0")
 storm_test(bound busy_critical THREADS 1 2 8)

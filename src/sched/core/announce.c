@@ -304,7 +304,7 @@ static const char *remedy(enum refusal reason)
     switch (reason) {
     case REFUSAL_THREAD_QUERY:
     case REFUSAL_TLS:
-        return "if its tasks keep nothing per thread, name its object in ULMT_TRUST";
+        return "if its tasks keep nothing per thread, set ULMT_TRUST to the file name of its program or library";
     case REFUSAL_LINK_ORDER:
         return "start the program with `ulmt run`, or link it with -lulmt, ahead of -lc, -lpthread and -ldl";
     case REFUSAL_STRICT:

@@ -143,6 +143,8 @@ static struct member *enter(struct team *team, unsigned number, unsigned size, c
     store_relaxed(&implicit->flags, TASK_IMPLICIT | TASK_BOUND | TASK_EXAMINED);
     task_begin(member, implicit, NULL);
     occupy(member, this_team_worker());
+    if (unlikely(tracing))
+        trace_thread_joined(member->worker->recorder, team->is_outermost || team->is_initial, number);
     return member;
 }
 
