@@ -90,7 +90,7 @@ def growth(name: str, title: str, *shapes: tuple[int, int, int]) -> Case:
 
 def idle_instructions() -> Case:
     sides = tuple(Side(f"{n} threads", env={"OMP_NUM_THREADS": str(n)}, arguments="1000") for n in (2, 16, 64))
-    row = Row("A thread that spins at a barrier", "instructions", "per pause", within(10, sides[0].name))
+    row = Row("A thread that spins at a barrier", "instructions", "per spin", within(10, sides[0].name))
     return Case("instructions-idle", "bench/idle_members", sides, (row,), 0.6, baseline=200, needs=("valgrind",))
 
 

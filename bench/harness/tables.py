@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Iterable, Sequence
+from dataclasses import replace
 
 from model import Line, Section
 from results import Results
@@ -50,11 +51,12 @@ def result_cell(line: Line) -> str:
 
 
 def users_result_cell(line: Line) -> str:
-    """Wherever libulmt meets other runtimes, its speed-up over the faster one."""
+    """Wherever libulmt meets other runtimes, its speed-up over the faster one. Elsewhere a row without a target is put
+    in the terms of its case's first row, so that percentages and ratios do not mix."""
     more_is_better = line.row.target and line.row.target.kind == "at least"
-    return (
-        times(line.speed_up()) if line.case.sides[0].name == LIBGOMP.name and not more_is_better else result_cell(line)
-    )
+    if line.case.sides[0].name == LIBGOMP.name and not more_is_better:
+        return times(line.speed_up())
+    return result_cell(line._replace(row=replace(line.row, target=line.row.target or line.case.rows[0].target)))
 
 
 def target_cell(line: Line) -> str:

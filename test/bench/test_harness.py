@@ -74,6 +74,11 @@ class Verdicts(unittest.TestCase):
             cells = [cell.strip() for cell in users_table(lines, known).splitlines()[-1].split("|")[1:-1]]
             self.assertEqual(cells, ["`case`", *title, "100", "100 ±3%", "50.0", "2.00x"])
 
+    def test_the_manual_shows_every_growth_of_a_case_as_a_percentage(self) -> None:
+        lines = complete_results().lines(case for case in CASES if case.name == "waiters")
+        cells = [row.split("|")[-2].strip() for row in users_table(lines, []).splitlines()[2:]]
+        self.assertEqual(cells, ["-50.0%"] * 3)
+
     def test_numbers_keep_three_digits(self) -> None:
         self.assertEqual([number(n) for n in (0, 0.01234, 9.996, 23456)], ["0", "0.0123", "10.0", "23,500"])
 
