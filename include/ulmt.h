@@ -1,7 +1,8 @@
 /*
  * libulmt's interface for programs that want more than OpenMP offers. See docs/api.md.
  *
- * When libulmt has stood down, every call succeeds and has no effect, and an interruptible function runs to its end.
+ * When libulmt has stood down, ulmt_suspend_until returns ULMT_MUST_BLOCK, an interruptible function runs to its end,
+ * and every other call succeeds and has no effect.
  * No call changes errno, and none may be made from a signal handler.
  */
 #ifndef ULMT_H

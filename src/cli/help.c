@@ -10,8 +10,7 @@ enum { HELP_WIDTH = 80, HELP_INDENT = 6 };
 
 static const char file_names[] = "In a file name, %p stands for the process id, %r for the MPI rank and %% for %.";
 
-static const char answers[] = "1, true, on and yes mean the same, as do 0, false, off and no; but where a number is "
-                              "expected, digits are a number. "
+static const char answers[] = "For yes, write 1, true, on or yes; for no, write 0, false, off or no. "
                               "Spaces around a value do not matter, nor does case, except in the name of a file.";
 
 // The help, and what yes and no stand for.
@@ -97,8 +96,9 @@ int command_options(char **words)
         printf("| `%s` | `%s` | %s | %s | %s |\n", entry->variable, flag_of_option(entry), accepted, standard,
                meaning_of(entry));
     }
-    printf("\n%s\n0 turns off a setting that takes file names; write `./0` or `./on` for a file of such a name.\n\n"
-           "%s\n[Observing](observing.md) describes the files.\n\n"
+    printf("\n%s\n0 turns off a setting that takes file names. For a file named `0` or `on`, write `./0` or `./on`.\n\n"
+           "%s\n[Observing](observing.md) describes the files. See also [the kernel module](kernel-module.md) and\n"
+           "[nested regions](nested.md).\n\n"
            "The `OMP_*` variables keep their meaning. Priorities have no effect until `OMP_MAX_TASK_PRIORITY` is set;\n"
            "`ulmt run` sets it to " DEFAULT_MAX_PRIORITY " if it is unset.\n",
            answers, file_names);
