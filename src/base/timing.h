@@ -106,6 +106,9 @@ enum {
 #define WRITER_PATIENCE (2 * SECOND)
 // Each further line for that reader costs this much.
 #define WRITER_LOOK_PERIOD (50 * MILLISECOND)
+// The other threads have about this long to stop, which is enough for a crowd of them to get a processor each.
+#define STOPPING_PATIENCE (100 * MILLISECOND)
+#define STOPPING_NAP (2 * MILLISECOND)
 // Time for another thread to get a processor, and take a signal that the process has sent to itself.
 #define OWN_KILL_GRACE (200 * MILLISECOND)
 

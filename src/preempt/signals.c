@@ -82,8 +82,12 @@ static struct sigaction cover(int number, const struct sigaction *action)
     return old;
 }
 
+EXPORTED void __tsan_init(void) __attribute__((weak));
+
 void signals_cover_endings(void)
 {
+    if (__tsan_init) // it keeps the program's handlers in a table of its own, which we would bypass
+        return;
     uint64_t mask = take_lock();
     process = system_call(SYS_getpid, 0, 0, 0, 0);
     static const int numbers[] = {SIGTERM, SIGINT};
@@ -263,13 +267,27 @@ void signals_forward(int number, siginfo_t *info, ucontext_t *context)
     }
 }
 
+// A handler that is covered runs once, so two signals at the same time must not both find it.
+static struct sigaction use_covered_action(int number)
+{
+    if (process != system_call(SYS_getpid, 0, 0, 0, 0))
+        return record_of(number)->programs;
+    uint64_t mask = take_lock();
+    struct sigaction action = record_of(number)->programs;
+    record_of(number)->programs.sa_handler = SIG_DFL;
+    drop_lock(mask);
+    return action;
+}
+
 static void on_ending(int number, siginfo_t *info, void *context)
 {
-    struct sigaction action = covered_action(number);
-    if (is_handler(&action))
+    struct sigaction action = use_covered_action(number);
+    if (is_handler(&action)) {
         call_handler(&action, number, info, context);
-    else if (!trace_end_by_signal(number))
+    } else if (!trace_end_by_signal(number)) {
         act_by_default(number, info);
+        signals_change_mask(SIG_UNBLOCK, signal_bit(number)); // after ppoll the thread's own mask may block it
+    }
 }
 
 // The kernel would have ended every thread within the call. Our handler may run on another, and the sender must not

@@ -7,11 +7,13 @@
 //
 // The first to come writes, and a signal that comes meanwhile does not cut that short: `timeout` and mpirun send
 // several. What ends a write that is stuck is a timer instead, which has the writer look at itself.
+// If exit was first, the process would have ended by now without us, so exit goes on and flushes the program's output.
 #include "trace/ending.h"
 
 #include "base/system.h"
 #include "base/timing.h"
 #include "trace/process.h"
+#include "trace/symbols.h"
 #include "trace/trace.h"
 
 #include <dirent.h>
@@ -34,6 +36,8 @@ struct ending {
 };
 
 static _Atomic struct ending ending;
+static atomic_uint stopped_threads;
+static atomic_bool has_been_stuck;
 
 struct kernel_action {
     void (*handler)(int, siginfo_t *, void *);
@@ -76,6 +80,7 @@ static void die(int number)
 
 static void await_death(void)
 {
+    atomic_fetch_add(&stopped_threads, 1);
     for (;;)
         system_call(SYS_pause, 0, 0, 0, 0);
 }
@@ -86,18 +91,22 @@ static void look_at_writer(greg_t *registers)
     static uint64_t last_progress, last_written;
     const unsigned char *next = (const unsigned char *)registers[REG_RIP];
     uint64_t now = clock_now(), written = outputs_bytes_written();
-    if (!last_progress || written != last_written || next[0] != 0x0f || next[1] != 0x05)
+    struct ending seen = atomic_load(&ending);
+    bool is_computing = seen.stage != WRITTEN && (next[0] != 0x0f || next[1] != 0x05);
+    if (!last_progress || written != last_written || is_computing)
         last_progress = now;
     last_written = written;
     if (now - last_progress < WRITER_PATIENCE)
         return;
+    if (seen.stage == WRITTEN) // the rest of exit has had its time
+        die(seen.signal);
+    has_been_stuck = true;
     if (registers[REG_RAX] == SYS_write || registers[REG_RAX] == SYS_flock) { // the other outputs may do better
         registers[REG_RAX] = -ETIME;
         registers[REG_RIP] += 2;
         return;
     }
     outputs_abandon();
-    struct ending seen = atomic_load(&ending);
     die(seen.signal);
 }
 
@@ -129,18 +138,36 @@ static void watch_writer(struct ending now)
         make_fatal(now.signal); // only the next one can end a write that is stuck
 }
 
-static void stop_other_threads(void)
+// Returns how many there are.
+static unsigned signal_other_threads(void)
 {
+    unsigned count = 0;
     long directory = system_call(SYS_open, (long)"/proc/self/task", O_RDONLY | O_CLOEXEC, 0, 0);
     _Alignas(struct dirent64) char entries[4096] = "";
     for (long size; (size = system_call(SYS_getdents64, directory, (long)entries, sizeof entries, 0)) > 0;) {
         for (const char *next = entries; next < entries + size; next += ((const struct dirent64 *)next)->d_reclen) {
             long thread = strtol(next + offsetof(struct dirent64, d_name), NULL, 10);
-            if (thread && thread != own_thread())
+            if (thread && thread != own_thread()) {
                 send_to(thread, OWN_SIGNAL);
+                count++;
+            }
         }
     }
     system_call(SYS_close, directory, 0, 0, 0);
+    return count;
+}
+
+// One that has not stopped yet may be starting another. Some never will: a first thread that has exited, or the
+// kernel's.
+static void stop_other_threads(void)
+{
+    struct timespec nap = clock_timespec(STOPPING_NAP);
+    for (uint64_t waited = 0; waited < STOPPING_PATIENCE; waited += STOPPING_NAP) {
+        unsigned stopped = atomic_load(&stopped_threads);
+        if (signal_other_threads() <= stopped)
+            return;
+        system_call(SYS_nanosleep, (long)&nap, 0, 0, 0);
+    }
 }
 
 static void write_and_die(void)
@@ -165,9 +192,9 @@ bool trace_end_by_signal(int number)
         return false;
     struct ending seen = atomic_load(&ending), next;
     do {
-        if (seen.stage == WRITTEN)
+        if (seen.stage == WRITTEN && !seen.signal)
             return false;
-        if (seen.stage == IN_HANDLER)
+        if (seen.signal && seen.writer != own_thread())
             await_death();
         if (seen.signal)
             return true;
@@ -176,8 +203,11 @@ bool trace_end_by_signal(int number)
     } while (!atomic_compare_exchange_weak(&ending, &seen, next));
     if (next.stage == IN_HANDLER)
         leave_stack_for(write_and_die);
-    // The writer at exit may need a lock that this thread holds, so this one goes on.
     watch_writer(next);
+    if (next.writer != own_thread()) { // it could end the process, now that its call has been interrupted
+        symbols_stop_demangling();     // it may be inside malloc
+        await_death();
+    }
     return true;
 }
 
@@ -191,8 +221,11 @@ __attribute__((destructor)) static void write_at_exit(void)
         await_death();
     process_write_outputs(0);
     seen = next;
-    next.stage = WRITTEN;
-    if (!atomic_compare_exchange_strong(&ending, &seen, next))
+    do {
+        next = seen;
+        next.stage = WRITTEN;
+    } while (!atomic_compare_exchange_weak(&ending, &seen, next));
+    if (has_been_stuck)
         die(seen.signal);
 }
 

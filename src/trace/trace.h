@@ -97,7 +97,7 @@ void trace_start(bool is_for_tool);
 // Whether the statistics, the timeline or the graph is wanted.
 bool trace_has_outputs(void);
 // From the handler of a SIGTERM or SIGINT that is to end the process, with all signals blocked: writes the outputs, and
-// dies by that signal. Returns true if exit is writing them, and will die then; false if there is nothing to write.
+// dies by that signal. Returns true if this thread is writing them at exit; false if there is nothing to write.
 bool trace_end_by_signal(int number);
 // In the child of a fork: forgets what the parent did. Recorders stay valid.
 void trace_after_fork(void);

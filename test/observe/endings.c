@@ -207,15 +207,64 @@ SCENARIO void children(void)
     }
 }
 
+SCENARIO void buffered_result(void)
+{
+    run_tasks();
+    printf("result");
+}
+
+static void *work_and_exit(void *unused)
+{
+    sigset_t set;
+    block_it(&set);
+    buffered_result();
+    exit(unused != NULL);
+}
+
+SCENARIO void exit_elsewhere(void)
+{
+    pthread_t thread;
+    CHECK_EQ(pthread_create(&thread, NULL, work_and_exit, NULL), 0);
+    pause();
+    _exit(OVERTAKEN);
+}
+
+// The child has nothing to write, and takes the signal only while it waits.
+SCENARIO void child_in_sigsuspend(void)
+{
+    sigset_t set;
+    int status = 0;
+    run_tasks();
+    if (fork() == 0) {
+        block_it(&set);
+        CHECK(raise(number) == 0 && sigemptyset(&set) == 0);
+        sigsuspend(&set);
+        _exit(OVERTAKEN);
+    }
+    CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == number);
+}
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+SCENARIO void old_installers(void)
+{
+    run_tasks();
+    CHECK(ssignal(number, count) == SIG_DFL && ssignal(number, SIG_DFL) == count && sigset(number, count) == SIG_DFL);
+}
+
 int main(int count, char **arguments)
 {
 #define ENTRY(name) #name, name
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{ENTRY(run_tasks)},      {ENTRY(spin)},          {ENTRY(small_stack)}, {ENTRY(handler_before)},
-                     {ENTRY(handler_after)},  {ENTRY(one_shot)},      {ENTRY(children)},    {ENTRY(kill_then_exit)},
-                     {ENTRY(ignored_before)}, {ENTRY(ignored_after)}, {ENTRY(waits_for_it)}};
+    } scenarios[] = {{ENTRY(run_tasks)},      {ENTRY(spin)},
+                     {ENTRY(small_stack)},    {ENTRY(handler_before)},
+                     {ENTRY(handler_after)},  {ENTRY(one_shot)},
+                     {ENTRY(children)},       {ENTRY(kill_then_exit)},
+                     {ENTRY(ignored_before)}, {ENTRY(ignored_after)},
+                     {ENTRY(waits_for_it)},   {ENTRY(buffered_result)},
+                     {ENTRY(exit_elsewhere)}, {ENTRY(child_in_sigsuspend)},
+                     {ENTRY(old_installers)}};
     CHECK_EQ(count, 3);
     number = atoi(arguments[2]);
     signal(number, SIG_DFL); // a shell has its background jobs ignore SIGINT

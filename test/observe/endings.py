@@ -7,7 +7,9 @@ import json
 import os
 import select
 import subprocess
+import time
 import unittest
+from pathlib import Path
 from signal import SIGINT, SIGTERM, Signals
 from typing import Any
 
@@ -76,6 +78,10 @@ class Signalled(Ended):
         self.record(ENDINGS, "waits_for_it", int(SIGTERM))
         self.assertNotIn("signal", self.stats)
 
+    def test_dispositions_are_the_programs(self) -> None:
+        for scenario in "child_in_sigsuspend", "old_installers":
+            self.record(ENDINGS, scenario, int(SIGTERM))
+
     def test_forked_children(self) -> None:
         self.preloaded(ENDINGS, "children", int(SIGTERM), ULMT_STATS="%p.json")
         runs = [self.read_json(name) for name in os.listdir(self.directory)]
@@ -83,7 +89,7 @@ class Signalled(Ended):
 
     def test_signals_and_input_during_the_writing(self) -> None:
         """The program waits in the timeline, which is too long for its pipe."""
-        for scenario in "spin", "run_tasks":
+        for scenario in "spin", "buffered_result", "exit_elsewhere":
             with self.subTest(scenario=scenario):
                 pipe = self.open_pipe(scenario)
                 child = self.start(scenario, SIGTERM, ULMT_TRACE=scenario, ULMT_GRAPH=f"{scenario}.dot")
@@ -93,8 +99,14 @@ class Signalled(Ended):
                 child.stdin.write(b"x")
                 for _ in range(3):
                     child.send_signal(SIGTERM)
+                while not Path(f"/proc/{child.pid}/timers").read_text():  # the handler's, so it has run
+                    self.assertIsNone(child.poll())
+                    time.sleep(0.001)
                 self.assertGreater(len(json.loads(read_to_end(pipe))["traceEvents"]), TASKS)
-                self.assertEqual(child.wait(PATIENCE), -SIGTERM)
+                if scenario == "spin":
+                    self.assertEqual(child.wait(PATIENCE), -SIGTERM)
+                else:  # without the timeline it would have ended before the signal
+                    self.assertEqual((child.wait(PATIENCE), child.stdout.read()), (0, b"result"))
                 self.assertTrue(self.read(f"{scenario}.dot").endswith(b"}\n"))
 
     def test_stuck_outputs(self) -> None:

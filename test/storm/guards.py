@@ -217,7 +217,7 @@ GUARDS = [
     Guard(
         "lost signal",
         "interpose/libc/waits.c",
-        r"atomic_load\(&doubtful_waiters\)",
+        r"atomic_load\(doubtful_waiters\(\w+\)\)",
         "0",
         "same.signal_reaches_holder_of_number.t1",
         True,

@@ -1,6 +1,7 @@
 // POSIX's and C11's locks, and those of streams. sched/task/posix_lock.h has what they mean for a task.
 #include "interpose/libc/locks.h"
 
+#include "base/system.h"
 #include "interpose/libc/real.h"
 
 #include <errno.h>
@@ -182,13 +183,14 @@ WRAP(int, ftrylockfile, (FILE * stream), (stream),
 // As `take`, but a stream has no timed wait, so this polls where that one would wait in pieces.
 static void take_stream(FILE *stream, const void *caller)
 {
-    for (unsigned round = 0;; round++) {
+    for (uint64_t nap = SPINLOCK_NAP;; nap = earlier_of(nap + nap / 4, LOCK_PATIENCE)) {
         stream_prepare(caller);
         if (!lock_holder_may_need_thread(caller))
             break;
         if (stream_count_if_taken(REAL(ftrylockfile)(stream)) == 0)
             return;
-        spinlock_back_off(round);
+        struct timespec length = clock_timespec(nap);
+        system_call(SYS_nanosleep, (long)&length, 0, 0, 0);
         preempt_take_deferred();
         // It waits where it has been put, since stream_prepare would take the thread straight back.
         if (member_is_spare(lowest_member(this_member()))) {

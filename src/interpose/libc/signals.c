@@ -32,8 +32,21 @@ WRAPPER int sigaction(int number, const struct sigaction *action, struct sigacti
     }
 
 WRAP_INSTALLER(signal, SA_RESTART)
+sighandler_t bsd_signal(int number, sighandler_t handler);
+WRAP_INSTALLER(bsd_signal, SA_RESTART)
+WRAP_INSTALLER(ssignal, SA_RESTART)
 WRAP_INSTALLER(sysv_signal, SA_RESETHAND | SA_NODEFER)
 WRAP_INSTALLER(__sysv_signal, SA_RESETHAND | SA_NODEFER) // signal() in strict ISO C
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+WRAPPER sighandler_t sigset(int number, sighandler_t handler)
+{
+    struct sigaction old = {.sa_handler = REAL(sigset)(number, handler)};
+    signals_uncover(number, &old);
+    return old.sa_handler;
+}
+#pragma GCC diagnostic pop
 
 // A mask is state that the task keeps in its thread.
 static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *set, sigset_t *old, const char *called,
@@ -50,17 +63,31 @@ static int change_mask(__typeof__(sigprocmask) *real, int how, const sigset_t *s
     return result;
 }
 
-WRAPPER int kill(pid_t target, int number)
+static int after_kill(int result, pid_t target, int number)
 {
-    int result = REAL(kill)(target, number);
     if (result == 0)
         signals_after_kill(target, number);
     return result;
 }
 
+WRAPPER int kill(pid_t target, int number)
+{
+    return after_kill(REAL(kill)(target, number), target, number);
+}
+
+WRAPPER int killpg(pid_t group, int number)
+{
+    return after_kill(REAL(killpg)(group, number), -group, number);
+}
+
+WRAPPER int sigqueue(pid_t target, int number, union sigval value)
+{
+    return after_kill(REAL(sigqueue)(target, number, value), target, number);
+}
+
 WRAPPER int pthread_kill(pthread_t thread, int number)
 {
-    return preempt_carry_signal(thread, number) ? 0 : REAL(pthread_kill)(thread, number);
+    return preempt_carry_signal(thread, number) ? 0 : after_kill(REAL(pthread_kill)(thread, number), 0, number);
 }
 
 // Fails for a thread that has ended; see versions.S.

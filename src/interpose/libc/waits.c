@@ -29,26 +29,32 @@ static int wait_whole(const struct condition_wait *wait)
 
 // Waiters that have let go of their member's number. One of them could take a signal and then not get the number back,
 // from a task that waits for that very signal. So while there are any, a signal wakes all, as POSIX allows.
-static atomic_uint doubtful_waiters;
+static atomic_uint *doubtful_waiters(const void *condition)
+{
+    enum { BITS = 8 }; // conditions that share a count only wake more than they need
+    static atomic_uint counts[1 << BITS];
+    return &counts[(uintptr_t)condition * UINT64_C(0x9e3779b97f4a7c15) >> (64 - BITS)];
+}
 
 WRAPPER int pthread_cond_signal(pthread_cond_t *condition)
 {
-    return unlikely(atomic_load(&doubtful_waiters)) ? pthread_cond_broadcast(condition)
-                                                    : REAL(pthread_cond_signal)(condition);
+    return unlikely(atomic_load(doubtful_waiters(condition))) ? pthread_cond_broadcast(condition)
+                                                              : REAL(pthread_cond_signal)(condition);
 }
 
 WRAPPER int cnd_signal(cnd_t *condition)
 {
-    return unlikely(atomic_load(&doubtful_waiters)) ? cnd_broadcast(condition) : REAL(cnd_signal)(condition);
+    return unlikely(atomic_load(doubtful_waiters(condition))) ? cnd_broadcast(condition) : REAL(cnd_signal)(condition);
 }
 
 static int wait_for_condition(const struct condition_wait *wait)
 {
     if (!condition_lets_go())
         return wait_whole(wait);
-    atomic_fetch_add(&doubtful_waiters, 1); // under the mutex, and so before any signal that is meant for it
+    atomic_fetch_add(doubtful_waiters(wait->condition),
+                     1); // under the mutex, and so before any signal that is meant for it
     int result = wait_whole(wait);
-    atomic_fetch_sub(&doubtful_waiters, 1);
+    atomic_fetch_sub(doubtful_waiters(wait->condition), 1);
     if (condition_may_keep(result, wait->caller))
         return result;
     watched_mutex_unlock(wait->mutex);
