@@ -45,6 +45,11 @@ static bool is_runtime(const struct object *object)
     return (object->defines_libgomp || object->defines_libomp) && strncmp(object->name, "libulmt", 7) != 0;
 }
 
+static bool is_linked_with_libulmt(const struct object *object)
+{
+    return object_position_of(object, "libulmt.") < object->need_count;
+}
+
 static void describe_runtimes(const struct program *program)
 {
     bool any = false;
@@ -56,14 +61,10 @@ static void describe_runtimes(const struct program *program)
                 object == program->objects ? "linked into" : "from", object->path);
     }
     if (!any)
-        finding("runtime", "none found among the libraries that it names");
+        finding("runtime", "none found among the libraries that it names%s",
+                is_linked_with_libulmt(program->objects) ? "; libulmt will load libgomp.so.1" : "");
     for (size_t i = 0; i < program->missing_count; i++)
         finding("missing", "%s is not found, and so not checked", program->missing[i]);
-}
-
-static bool is_linked_with_libulmt(const struct object *object)
-{
-    return object_position_of(object, "libulmt.") < object->need_count;
 }
 
 // These return why libulmt cannot take over, or NULL.
@@ -80,7 +81,7 @@ static const char *obstacle_to_preloading(const struct object *first)
         return "the runtime is linked into it; link it with the shared libgomp";
     if (is_linked_with_libulmt(first))
         return object_position_of(first, "libgomp") < object_position_of(first, "libulmt.")
-                   ? "it names libgomp before libulmt; put -lulmt first"
+                   ? "it names libgomp before libulmt; put -lulmt first, or use `ulmt run`"
                    : NULL;
     if (status.st_mode & (S_ISUID | S_ISGID))
         return "it is setuid or setgid, so the loader ignores LD_PRELOAD; link it with -lulmt";
@@ -102,7 +103,8 @@ static const char *obstacle_in_object(const struct object *object)
     return NULL;
 }
 
-static const char *obstacle(const struct program *program)
+// Unlike those, it returns the whole verdict.
+static const char *doubt_or_obstacle(const struct program *program)
 {
     const char *reason = obstacle_to_preloading(program->objects);
     bool uses_openmp = false;
@@ -110,9 +112,13 @@ static const char *obstacle(const struct program *program)
         reason = obstacle_in_object(&program->objects[i]);
         uses_openmp |= object_imports(&program->objects[i], "GOMP_");
     }
-    if (!reason && !uses_openmp)
-        return "it uses no OpenMP; if it loads plug-ins or modules that do, check those";
-    return reason;
+    if (reason)
+        return format_text("cannot take over: %s", reason);
+    if (uses_openmp)
+        return NULL;
+    if (program->missing_count)
+        return format_text("unknown, until %s is found; add its directory to LD_LIBRARY_PATH", program->missing[0]);
+    return "cannot take over: it uses no OpenMP; if it loads plug-ins or modules that do, check those";
 }
 
 int command_check(char **words)
@@ -123,6 +129,9 @@ int command_check(char **words)
     end_flags(&words);
     if (!*words)
         fail("expected a program or a library: ulmt check PROGRAM");
+    answer_help_flag(words[1]);
+    if (words[1])
+        fail("expected one program or library, with nothing after it, but %s follows %s", words[1], *words);
     const char *on_path = find_program(*words);
     struct program program = {0};
     *APPEND(program.objects, program.count) = object_read(on_path ? on_path : *words);
@@ -130,9 +139,9 @@ int command_check(char **words)
 
     finding("program", "%s", program.objects->path);
     describe_runtimes(&program);
-    const char *reason = obstacle(&program);
+    const char *reason = doubt_or_obstacle(&program);
     if (reason) {
-        finding("libulmt", "cannot take over: %s", reason);
+        finding("libulmt", "%s", reason);
     } else {
         finding("libulmt", "can take over");
         check_preemption(&program);

@@ -128,7 +128,8 @@ static int check_link_order(const struct object *object)
     for (size_t i = 0; i < count && position < object->need_count; i++) {
         if (object_position_of(object, format_text("%s.so", parts[i])) > position)
             continue;
-        finding(topic, "%s names %s before libulmt, so no task is preempted; put -lulmt first", object->name, parts[i]);
+        finding(topic, "%s names %s before libulmt, so no task is preempted; put -lulmt first, or use `ulmt run`",
+                object->name, parts[i]);
         return 1;
     }
     return 0;

@@ -5,19 +5,21 @@
 #include "cli/libomp.h"
 #include "cli/subcommands.h"
 
+#include <fnmatch.h>
 #include <jansson.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { STOCK, ULMT, LIBOMP, MOST_SIDES, MOST_RUNS = 1000 };
+enum { LIBGOMP, ULMT, LIBOMP, MOST_SIDES, MOST_RUNS = 1000 };
 
 struct side {
     const char *name;
     struct trial_plan plan;
     struct trial first;
     double times[MOST_RUNS], cpu_times[MOST_RUNS];
-    const char *difference; // the first between one of its runs and the first stock run
-    bool was_cut_short;     // a run timed out, or ended unlike the first stock run, so its time means nothing
+    const char *difference; // the first between one of its runs and the first run on libgomp
+    bool has_failed;        // in any run, so its times mean nothing
+    bool has_hung, has_crashed;
 };
 
 struct comparison {
@@ -40,7 +42,7 @@ static struct trial run_without_libulmt(struct trial_plan plan)
     FILE *statistics = scratch_file();
     struct trial trial = run_with_statistics(plan, statistics);
     if (fgetc(statistics) != EOF)
-        fail("%s loads libulmt by itself, so it has no stock run to compare with; link it without -lulmt",
+        fail("%s loads libulmt by itself, so it has no run on libgomp alone to compare with; link it without -lulmt",
              plan.program[0]);
     (void)fclose(statistics);
     return trial;
@@ -54,9 +56,11 @@ static void run_side(struct side *sides, int which, int run)
         side->first = trial;
     side->times[run] = trial.nanoseconds;
     side->cpu_times[run] = trial.cpu_nanoseconds;
-    side->was_cut_short |= trial.timed_out || !end_alike(&sides[STOCK].first, &trial);
-    if (!side->difference && (run || which != STOCK))
-        side->difference = difference_between(&sides[STOCK].first, &trial);
+    side->has_failed |= trial.timed_out || trial.status;
+    side->has_hung |= trial.timed_out;
+    side->has_crashed |= !trial.timed_out && !ran_to_its_end(&trial);
+    if (!side->difference && (run || which != LIBGOMP))
+        side->difference = difference_between(&sides[LIBGOMP].first, &trial);
     if (run)
         (void)fclose(trial.output);
 }
@@ -68,15 +72,17 @@ static bool describe_activity(struct trial_plan plan)
     struct trial trial = run_with_statistics(plan, file);
     json_t *statistics = json_loadf(file, 0, NULL);
     json_int_t tasks = json_integer_value(json_object_get(statistics, "tasks"));
+    json_int_t preemptions = json_integer_value(json_object_get(statistics, "preemptions"));
     if (!statistics) {
-        printf("libulmt left no statistics (%s): `ulmt check` tells whether it can take over.\n", ending_of(&trial));
+        printf("libulmt left no statistics (%s)%s.\n", ending_of(&trial),
+               ran_to_its_end(&trial) ? ": it did not take over (see `ulmt check`), or the program called _exit" : "");
     } else if (!json_is_true(json_object_get(statistics, "active"))) {
         printf("libulmt stood down: %s\n", clean_copy(json_string_value(json_object_get(statistics, "reason"))));
     } else if (!tasks && !json_integer_value(json_object_get(statistics, "regions"))) {
         puts("libulmt was loaded, but the program ran no parallel region or task.");
     } else {
-        printf("libulmt was active: %lld tasks, %lld preemptions.\n", tasks,
-               json_integer_value(json_object_get(statistics, "preemptions")));
+        printf("libulmt was active: %lld task%s, %lld preemption%s.\n", tasks, plural((size_t)tasks), preemptions,
+               plural((size_t)preemptions));
         return true;
     }
     return false;
@@ -109,38 +115,61 @@ static void print_times(struct comparison *comparison)
                duration(median(side->cpu_times, runs)).text, ending_of(&side->first));
     }
     putchar('\n');
-    if (sides[STOCK].was_cut_short || sides[ULMT].was_cut_short)
+    if (sides[LIBGOMP].has_failed || sides[ULMT].has_failed)
         return;
     if (!comparison->was_active) {
         puts("These times say nothing about libulmt, which was not seen at work.");
         return;
     }
-    printf("Speed-up with libulmt: %.2fx", medians[STOCK] / medians[ULMT]);
-    if (comparison->side_count > LIBOMP && !sides[LIBOMP].was_cut_short)
-        printf(" against stock and %.2fx against libomp", medians[LIBOMP] / medians[ULMT]);
+    printf("Speed-up with libulmt: %.2fx", medians[LIBGOMP] / medians[ULMT]);
+    if (comparison->side_count > LIBOMP && !sides[LIBOMP].has_failed)
+        printf(" against libgomp and %.2fx against libomp", medians[LIBOMP] / medians[ULMT]);
     printf(", over %d run%s each.\n", runs, plural((size_t)runs));
+}
+
+static void print_advice(const struct side *sides)
+{
+    if (sides[LIBGOMP].difference && !sides[LIBGOMP].has_failed)
+        puts("To leave out such lines, as for timings, give --ignore=REGEX.");
+    if (sides[ULMT].has_hung)
+        puts("To see what it waits for, start it with `ulmt run` and ask `ulmt status PID`.");
+    if (sides[ULMT].has_crashed && !sides[LIBGOMP].has_crashed)
+        puts("To rule out libulmt's features, try --tied=strict, --nested=threads and --preempt=off in turn.");
+}
+
+// Every run ended as this one did, with the same output.
+static int print_agreement(const struct trial *trial, size_t lines)
+{
+    if (!ran_to_its_end(trial)) {
+        puts(trial->timed_out ? "No run ended in time." : "No run reached its end: each crashed, or could not start.");
+        return STATUS_NO;
+    }
+    printf("%s%s.\n", lines ? "The output agrees" : "There is no output to compare; the exit statuses agree",
+           trial->status ? format_text(", but every run failed with %s", ending_of(trial)) : "");
+    return STATUS_YES;
 }
 
 static int print_verdict(const struct comparison *comparison)
 {
     const struct side *sides = comparison->sides;
-    const char *ignored = describe_ignored(&sides[STOCK].first);
-    if (ignored)
-        puts(ignored);
-    bool differs = sides[STOCK].difference;
+    size_t lines = count_compared_lines(&sides[LIBGOMP].first);
+    bool differs = sides[LIBGOMP].difference;
     for (const struct side *side = sides + ULMT; side < sides + comparison->side_count; side++) {
         if (side->difference)
-            printf("The output differs (< stock, > %s), first in %s\n", side->name, side->difference);
+            printf("The output differs (< libgomp, > %s), first in %s\n", side->name, side->difference);
         differs |= side->difference != NULL;
     }
-    if (sides[STOCK].difference)
-        printf("The stock runs differ among themselves, first in %s\n", sides[STOCK].difference);
-    if (sides[STOCK].difference && !sides[STOCK].was_cut_short)
-        puts("To leave out such lines, as for timings, give --ignore=REGEX.");
-    if (differs)
-        return STATUS_NO;
-    puts(sides[STOCK].first.timed_out ? "No run ended in time." : "The output agrees.");
-    return sides[STOCK].first.timed_out ? STATUS_NO : STATUS_YES;
+    if (sides[LIBGOMP].difference)
+        printf("libgomp's runs differ among themselves, first in %s\n", sides[LIBGOMP].difference);
+    int status = differs ? STATUS_NO : print_agreement(&sides[LIBGOMP].first, lines);
+    print_advice(sides);
+    return status;
+}
+
+// The word after a bare --libomp may be its file, another flag or the program.
+static bool names_library(const char *word)
+{
+    return word && *word != '-' && fnmatch("lib*.so*", basename(word), 0) == 0;
 }
 
 // Returns what the plans of all sides share.
@@ -154,7 +183,8 @@ static struct trial_plan read_request(char **words, struct comparison *compariso
             plan.timeout_seconds = number_for_flag("--timeout", value, 0.001, 1e6);
         } else if ((value = take_flag(&words, "--ignore"))) {
             ignore_lines(value);
-        } else if (take_switch(&words, "--libomp") || (value = take_flag(&words, "--libomp"))) {
+        } else if ((!names_library(words[1]) && take_switch(&words, "--libomp")) ||
+                   (value = take_flag(&words, "--libomp"))) {
             comparison->side_count = LIBOMP + 1;
             // dlopen would not look for a bare name in this directory.
             comparison->libomp_file =
@@ -167,7 +197,7 @@ static struct trial_plan read_request(char **words, struct comparison *compariso
     if (!*words)
         fail("expected a program: ulmt compare [OPTIONS] -- PROGRAM [ARGUMENTS]");
     if (!find_program(*words))
-        fail("cannot run %s: there is no such program", *words);
+        fail("cannot run %s: there is no such program%s", *words, note_on_taken_word);
     plan.program = words;
     return plan;
 }
@@ -175,13 +205,14 @@ static struct trial_plan read_request(char **words, struct comparison *compariso
 int command_compare(char **words)
 {
     static struct comparison comparison = {
-        .sides = {{.name = "stock"}, {.name = "libulmt"}, {.name = "libomp"}}, .side_count = ULMT + 1, .runs = 3};
+        .sides = {{.name = "libgomp"}, {.name = "libulmt"}, {.name = "libomp"}}, .side_count = ULMT + 1, .runs = 3};
     struct side *sides = comparison.sides;
     struct trial_plan plan = read_request(words, &comparison);
     check_outputs();
     allow_priorities();
     for (int which = 0; which < comparison.side_count; which++) {
         sides[which].plan = plan;
+        sides[which].plan.runtime = sides[which].name;
         sides[which].plan.loading = loading_for(which == ULMT, plan.program[0]);
     }
     if (comparison.side_count > LIBOMP)

@@ -5,7 +5,7 @@
 #include <regex.h>
 #include <string.h>
 
-enum { LONGEST_SHOWN = 200 };
+enum { SHOWN_EACH_WAY = 60 };
 
 struct cursor {
     FILE *file;
@@ -61,11 +61,21 @@ static bool advance(struct cursor *cursor)
     }
 }
 
-static const char *shown(const struct cursor *cursor)
+// The bytes around one, as a string in C, so that lines which differ never look alike.
+static const char *shown(const struct cursor *cursor, ssize_t middle)
 {
+    static const char special[] = "\n\r\t\"\\", letters[] = "nrt\"\\";
     if (cursor->length < 0)
         return "(end of output)";
-    return clean_copy(format_text("%.*s", (int)strcspn(cursor->line, "\n"), cursor->line));
+    ssize_t at = middle > SHOWN_EACH_WAY ? middle - SHOWN_EACH_WAY : 0;
+    const char *text = at ? "...\"" : "\"";
+    for (; at < cursor->length && at < middle + SHOWN_EACH_WAY; at++) {
+        unsigned char byte = (unsigned char)cursor->line[at];
+        const char *found = byte ? strchr(special, byte) : NULL;
+        text = found ? format_text("%s\\%c", text, letters[found - special])
+                     : format_text(byte >= ' ' && byte <= '~' ? "%s%c" : "%s\\%03o", text, byte);
+    }
+    return format_text("%s\"%s", text, at < cursor->length ? "..." : "");
 }
 
 const char *difference_between(const struct trial *expected, const struct trial *got)
@@ -77,22 +87,25 @@ const char *difference_between(const struct trial *expected, const struct trial 
     for (bool more = true; more && !difference;) {
         more = advance(&left);
         advance(&right);
-        if (left.length != right.length || (more && memcmp(left.line, right.line, (size_t)left.length) != 0))
-            difference = format_text("line %zu\n  < %.*s\n  > %.*s", left.number, LONGEST_SHOWN, shown(&left),
-                                     LONGEST_SHOWN, shown(&right));
+        ssize_t same = 0;
+        while (same < left.length && same < right.length && left.line[same] == right.line[same])
+            same++;
+        if (same < left.length || same < right.length)
+            difference = format_text("line %zu, column %zd\n  < %s\n  > %s", left.number, same + 1, shown(&left, same),
+                                     shown(&right, same));
     }
     free(left.line);
     free(right.line);
     return difference;
 }
 
-const char *describe_ignored(const struct trial *trial)
+size_t count_compared_lines(const struct trial *trial)
 {
-    if (!pattern_count)
-        return NULL;
     struct cursor cursor = start_of(trial);
     while (advance(&cursor))
         continue;
-    return format_text("--ignore left out %zu of %zu line%s.", cursor.ignored, cursor.number - 1,
-                       plural(cursor.number - 1));
+    size_t lines = cursor.number - 1;
+    if (pattern_count)
+        printf("--ignore left out %zu of %zu line%s.\n", cursor.ignored, lines, plural(lines));
+    return lines - cursor.ignored;
 }

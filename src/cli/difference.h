@@ -7,5 +7,5 @@
 void ignore_lines(const char *pattern);
 // Returns NULL if they agree.
 const char *difference_between(const struct trial *expected, const struct trial *got);
-// A sentence on how much of its output the patterns hide, or NULL if there are none.
-const char *describe_ignored(const struct trial *trial);
+// Also prints how many lines the patterns hide, if there are patterns.
+size_t count_compared_lines(const struct trial *trial);

@@ -12,6 +12,8 @@
 
 static const char mpi_library[] = "libulmt-mpi.so";
 
+const char *note_on_taken_word = "";
+
 char *flag_of_option(const struct option_entry *entry)
 {
     char *flag = format_text("--%s", entry->variable + strlen("ULMT_"));
@@ -56,6 +58,8 @@ static const struct file_format *format_of(const struct option_entry *entry)
 static bool begins_program(const char *flag, const struct file_format *format, char **following)
 {
     const char *word = following[0], *program = find_program(word);
+    if (!program && following[1][0] != '-')
+        note_on_taken_word = format_text("; %s is no program, so it was taken as the file for %s", word, flag);
     if (!program || file_may_be_replaced(program, format->opening))
         return false;
     // A later "--" may be the end of our flags, or an argument of the program's.
@@ -153,7 +157,7 @@ static bool links_our_mpi(const char *program)
 {
 #ifdef ULMT_MPI_SONAME
     const char *path = find_program(program);
-    return path && program_needs(path, ULMT_MPI_SONAME);
+    return path && program_needs(path, ULMT_MPI_SONAME " ");
 #else
     (void)program;
     return false;
@@ -220,6 +224,6 @@ void become(char **program)
 {
     execvp(program[0], program);
     int error = errno;
-    complain("cannot run %s: %s", program[0], strerror(error));
+    complain("cannot run %s: %s%s", program[0], strerror(error), note_on_taken_word);
     _exit(error == ENOENT ? 127 : 126);
 }

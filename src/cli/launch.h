@@ -9,6 +9,8 @@
 char *flag_of_option(const struct option_entry *entry);
 // If the next word is the flag of a setting, moves past it and sets the variable. Fails on a bad value.
 bool take_option_flag(char ***words);
+// For the message that the program is missing: a mistyped one may have been taken as a flag's file. Otherwise "".
+extern const char *note_on_taken_word;
 // Fails, before the program runs, if the flags name files that the library would have to leave alone.
 void check_outputs(void);
 

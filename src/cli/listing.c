@@ -43,12 +43,12 @@ FILE *list_libraries(const char *path, bool *has_failed)
     return list;
 }
 
-bool program_needs(const char *path, const char *library)
+bool program_needs(const char *path, const char *prefix)
 {
     FILE *list = checked(fdopen(memfd_create("libraries", MFD_CLOEXEC), "w+")); // a container may have no /tmp
     bool is_needed = false;
     if (run_loader("--verify", path, list) == 0 && run_loader(NULL, path, list) == 0) {
-        char *line = NULL, *start = format_text("\t%s => ", library);
+        char *line = NULL, *start = format_text("\t%s", prefix);
         rewind(list);
         for (size_t size = 0; !is_needed && getline(&line, &size, list) > 0;)
             is_needed = strncmp(line, start, strlen(start)) == 0;

@@ -7,5 +7,5 @@
 
 // Returns what the loader has printed: a line for each library, or why it has failed.
 FILE *list_libraries(const char *path, bool *has_failed);
-// False for anything but a dynamically linked program, such as a script.
-bool program_needs(const char *path, const char *library);
+// Whether a line of that list starts so. False for anything but a dynamically linked program, such as a script.
+bool program_needs(const char *path, const char *prefix);

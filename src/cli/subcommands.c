@@ -35,7 +35,7 @@ const struct subcommand subcommands[] = {
         .perform = command_run,
         .arguments = "[OPTIONS] -- PROGRAM [ARGUMENTS]",
         .summary = "run an OpenMP program on libulmt",
-        .details = "Becomes the program, with libulmt added to LD_PRELOAD, and libulmt-mpi.so too if the program links "
+        .details = "Execs the program, with libulmt added to LD_PRELOAD, and libulmt-mpi.so too if the program links "
                    "the MPI that it was built for. Sets OMP_MAX_TASK_PRIORITY=" DEFAULT_MAX_PRIORITY " if it is unset.",
         .lists_options = true,
     },
@@ -44,13 +44,15 @@ const struct subcommand subcommands[] = {
         .perform = command_compare,
         .arguments = "[FLAGS] [OPTIONS] -- PROGRAM [ARGUMENTS]",
         .summary = "time a program on libgomp and on libulmt, and compare its output",
-        .details = "Runs the program once to see that libulmt is active, then on each side in turn. The exit status is "
-                   "1 if any run differs in standard output or exit status. OPTIONS are those of `ulmt run --help`.",
-        .flags = "--runs=N\tTimed runs on each side; 3 by default.\n"
+        .details =
+            "Runs the program once to see that libulmt is active, then on each runtime in turn. The exit status is "
+            "1 if any run differs in standard output or exit status, or if all crash or time out. OPTIONS are those of "
+            "`ulmt run --help`.",
+        .flags = "--runs=N\tTimed runs on each runtime; 3 by default.\n"
                  "--timeout=SECONDS\tEnd a run that takes longer, with the processes that it started.\n"
                  "--ignore=REGEX\tDo not compare lines that match, such as timings. The syntax is that of `grep -E`. "
                  "May be repeated.\n"
-                 "--libomp[=FILE]\tAdd LLVM's libomp as a third side: the installed one, or this one.",
+                 "--libomp[=FILE]\tAlso time LLVM's libomp: the installed one, or this one.",
     },
     {
         .name = "check",
@@ -58,7 +60,7 @@ const struct subcommand subcommands[] = {
         .arguments = "[OPTIONS] PROGRAM",
         .summary = "whether libulmt can take over a program, and preempt its tasks",
         .details = "Reads a program or a shared library, and the libraries that it needs, without running them. The "
-                   "exit status is 1 if libulmt cannot take over. OPTIONS are those of `ulmt run --help`.\n"
+                   "exit status is 1 unless libulmt can take over. OPTIONS are those of `ulmt run --help`.\n"
                    "It cannot see what a program will dlopen, or what a script will start: name that file instead.",
     },
     {

@@ -111,6 +111,13 @@ static void collect(struct trial *trial, pid_t child)
                              (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
 }
 
+// So that a user can tell which run hangs. Returns how many characters there are to erase.
+static int announce(const struct trial_plan *plan)
+{
+    const char *hint = plan->timeout_seconds > 0 ? "" : ", with no --timeout";
+    return isatty(STDOUT_FILENO) ? printf("running on %s%s... ", plan->runtime, hint) : 0;
+}
+
 struct trial run_trial(struct trial_plan plan)
 {
     struct trial trial = {.output = scratch_file()};
@@ -122,6 +129,8 @@ struct trial run_trial(struct trial_plan plan)
     (void)signal(SIGCHLD, SIG_DFL); // if it were ignored, there would be no status to collect
     sigprocmask(SIG_BLOCK, &child_signal, &before);
 
+    int announced = announce(&plan);
+    (void)fflush(stdout);
     double began = now();
     pid_t child = start_child();
     if (child == 0) {
@@ -140,12 +149,20 @@ struct trial run_trial(struct trial_plan plan)
         kill_with_descendants(child);
     collect(&trial, child);
     trial.nanoseconds = now() - began;
+    if (announced)
+        printf("\r%*s\r", announced, "");
 
     if (feeder && kill(feeder, SIGKILL) == 0)
         waitpid(feeder, NULL, 0);
     close(input);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return trial;
+}
+
+bool ran_to_its_end(const struct trial *trial)
+{
+    int status = WEXITSTATUS(trial->status);
+    return !trial->timed_out && WIFEXITED(trial->status) && (status < 126 || status > 128 + SIGRTMAX);
 }
 
 bool end_alike(const struct trial *one, const struct trial *other)

@@ -15,6 +15,7 @@ struct trial {
 
 struct trial_plan {
     char **program;
+    const char *runtime;
     struct loading loading;
     const char *variable, *value; // one more for its environment, or NULL
     FILE *errors;                 // takes its standard error, or NULL
@@ -22,5 +23,8 @@ struct trial_plan {
 };
 
 struct trial run_trial(struct trial_plan plan);
+// False after a timeout or a signal, and for a status by which a shell or the loader reports a signal or a failed
+// start.
+bool ran_to_its_end(const struct trial *trial);
 bool end_alike(const struct trial *one, const struct trial *other);
 const char *ending_of(const struct trial *trial);

@@ -137,6 +137,23 @@ class Run(Command):
             for program in ("./wrapper", "env"):
                 self.assert_refused("run", flag, program, "--", SHAPES, "tree", 5, saying=f"{program} is a program")
 
+    def test_mistyped_program_after_an_outputs_flag(self) -> None:
+        for command, status in ("run", 127), ("compare", TROUBLE):
+            saying = "cannot run 13: .*typo is no program, so it was taken as the file for --stats"
+            self.assert_refused(command, "--stats", "./typo", 13, saying=saying, status=status)
+            self.assert_refused(command, "--stats", "out", "--", "./typo", saying="typo: [^;]*$", status=status)
+
+    def test_program_out_of_reach(self) -> None:
+        program = self.build("-static")
+        result = self.ulmt("run", program)
+        self.assert_one_line(result.stderr, "subject is linked statically")
+        self.assertEqual(result.stdout, "the subject has run\n")
+        self.assertEqual(self.ulmt("run", "--quiet", program).stderr, "")
+        self.assertEqual(self.ulmt("run", program, ULMT_QUIET="yes").stderr, "")
+        self.build_library("libomp.so.5", "int stub;", "-Wl,-soname,libomp.so.5")
+        program = self.build("-Wl,--no-as-needed,-rpath,$ORIGIN", "./libomp.so.5")
+        self.assert_one_line(self.ulmt("run", "--stats=out", program).stderr, "subject links LLVM's libomp")
+
     def test_earlier_output_is_no_program(self) -> None:
         """Some file systems mark every file executable."""
         (self.directory / self.write("out", b"")).chmod(0o755)
@@ -196,12 +213,12 @@ class Run(Command):
 class Compare(Command):
     def test_agreement(self) -> None:
         output = self.ulmt("compare", "--runs=2", "--", SHAPES, "tree", 5).stdout
-        self.assertRegex(output, r"(?s)active: 14 tasks.*\nstock .*\nlibulmt .*Speed-up.* 2 runs.*The output agrees")
+        self.assertRegex(output, r"(?s)active: 14 tasks.*\nlibgomp .*\nlibulmt .*Speed-up.* 2 runs.*The output agrees")
 
     def test_only_one_side_has_the_library(self) -> None:
         script = "echo same; grep -q libulmt /proc/$$/maps && echo with || echo without"
         output = self.ulmt("compare", "sh", "-c", script, status=1, LD_PRELOAD=LIBRARY).stdout
-        self.assertRegex(output, r"(?s)no statistics.*differs .* line 2\n  < without\n  > with\n$")
+        self.assertRegex(output, r'(?s)no statistics.*differs .* line 2, column 5\n  < "without\\n"\n  > "with\\n"\n$')
 
     def test_no_speed_up_without_libulmt(self) -> None:
         source = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }"
@@ -227,22 +244,65 @@ class Compare(Command):
     def test_endings(self) -> None:
         output = self.ulmt("compare", "sh", "-c", 'test -z "$LD_PRELOAD" || kill $$', status=1).stdout
         self.assertIn("< exit status 0\n  > killed by signal 15", output)
+        self.assertIn("--tied=strict", output)
+        self.assertNotIn("ulmt check", output)
+
+    def test_no_run_reaches_its_end(self) -> None:
+        for ending in "kill -KILL $$", "sh -c 'kill -KILL $$'; exit", "./absent":
+            output = self.ulmt("compare", "--runs=1", "sh", "-c", f'"$0" tree 5; {ending}', SHAPES, status=1).stdout
+            self.assertIn("No run reached its end", output)
+            self.assertNotRegex(output, "agree|Speed-up|--tied")
+
+    def test_every_run_fails_alike(self) -> None:
+        for status in 3, 255:
+            output = self.ulmt("compare", "--runs=1", "sh", "-c", f'"$0" tree 5; exit {status}', SHAPES).stdout
+            self.assertIn(f"The output agrees, but every run failed with exit status {status}.", output)
+            self.assertNotIn("Speed-up", output)
+
+    def test_difference_can_be_seen(self) -> None:
+        row = "x" * 60
+        for left, right, saying in (
+            (b"a\n", b"a", 'column 2\n  < "a\\n"\n  > "a"\n'),
+            (b"a", b"a ", 'column 2\n  < "a"\n  > "a "\n'),
+            (b"\0\xc8", b"\0\x1b", 'column 2\n  < "\\000\\310"\n  > "\\000\\033"\n'),
+            (b"\t", b"\\t", 'column 1\n  < "\\t"\n  > "\\\\t"\n'),
+            (b"", b"\n", 'column 1\n  < (end of output)\n  > "\\n"\n'),
+            (b"x" * 300 + b"0", b"x" * 999, f'column 301\n  < ..."{row}0"\n  > ..."{row}{row}"...\n'),
+        ):
+            self.write("out", left)
+            self.write("out.ulmt", right)
+            output = self.ulmt("compare", "--runs=1", "sh", "-c", "cat out${LD_PRELOAD:+.ulmt}", status=1).stdout
+            self.assertIn(f"line 1, {saying}", output)
+
+    def test_terminal_shows_which_run_is_awaited(self) -> None:
+        screen, terminal = os.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        script = 'test -n "$LD_PRELOAD" || kill $PPID'  # as an impatient user would
+        command = f'exec "$0" compare sh -c "$1" >{os.ttyname(terminal)}'
+        self.execute("sh", "-c", command, ULMT, script, status=-signal.SIGTERM)
+        os.write(terminal, b"END")
+        shown = b""
+        while not shown.endswith(b"END"):
+            shown += os.read(screen, 4096)
+        self.assertRegex(shown, rb"(?s)^running on libulmt.*\r +\r.*\nrunning on libgomp, with no --timeout... END$")
+
+    def test_one_task(self) -> None:
+        self.assertIn("active: 1 task, 0 preemptions.", self.ulmt("compare", "--runs=1", self.build()).stdout)
 
     def test_unsteady_program(self) -> None:
         self.assertIn("differ among themselves", self.ulmt("compare", "sh", "-c", "echo $$", status=1).stdout)
 
     def test_timeout(self) -> None:
         output = self.ulmt("compare", "--runs=1", "--timeout=0.05", "sleep", 1000, status=1).stdout
-        self.assertIn("No run ended in time", output)
-        self.assertNotIn("Speed-up", output)
+        self.assertRegex(output, "No run ended in time.\n.*`ulmt status PID`")
+        self.assertNotRegex(output, "Speed-up|ulmt check")
 
     def test_every_run_gets_the_input(self) -> None:
         text = "line\n" * 100_000
         self.write("input", text.encode())
-        self.assertRegex(self.ulmt("compare", "cmp", "-", "input", stdin=text).stdout, "(?s)status 0.*agrees")
-        self.assertRegex(
-            self.execute("sh", "-c", '"$0" compare cmp - input <input', ULMT).stdout, "(?s)status 0.*agrees"
-        )
+        self.assertRegex(self.ulmt("compare", "cmp", "-", "input", stdin=text).stdout, r"statuses agree\.")
+        self.assertRegex(self.execute("sh", "-c", '"$0" compare cmp - input <input', ULMT).stdout, r"statuses agree\.")
 
 
 class Ignoring(Command):
@@ -258,8 +318,11 @@ class Ignoring(Command):
 
     def test_other_lines_and_the_ending_still_count(self) -> None:
         output = self.compare('echo "took $$"; echo "sum ${LD_PRELOAD:+1}0"', "--ignore=took", status=1)
-        self.assertIn("line 2\n  < sum 0\n  > sum 10\n", output)
+        self.assertIn('line 2, column 5\n  < "sum 0\\n"\n  > "sum 10\\n"\n', output)
         self.assertIn("the ending", self.compare('test -z "$LD_PRELOAD"', "--ignore=.*", status=1))
+
+    def test_nothing_is_left(self) -> None:
+        self.assertIn("1 of 1 line.\nThere is no output to compare;", self.compare("echo $$", "--ignore=."))
 
     def test_bad_patterns(self) -> None:
         self.assert_refused("compare", "--ignore=(", "true", saying="not a regular expression")
@@ -271,7 +334,7 @@ class Libomp(Command):
         program = self.build()
         script = '"$0"; ldd "$0" | grep -o "/.*libgomp.so.1" | xargs realpath | xargs basename >>runtimes'
         result = self.ulmt("compare", "--libomp", "--runs=2", "sh", "-c", script, program)
-        self.assertRegex(result.stdout, r"(?s)\nlibomp +\d.*x against stock and .*x against libomp.*agrees")
+        self.assertRegex(result.stdout, r"(?s)\nlibomp +\d.*x against libgomp and .*x against libomp.*agrees")
         runtimes = re.findall(r"libg?omp", self.read("runtimes").decode())
         self.assertEqual(runtimes, ["libomp", "libgomp"] + 2 * ["libgomp", "libgomp", "libomp"])
         self.assertEqual(result.stderr, "")
@@ -280,7 +343,7 @@ class Libomp(Command):
         program = self.build()
         script = '"$0"; echo "$LD_LIBRARY_PATH" | grep -o "[^:]*ulmt-libomp[^:]*" | tee -a places'
         output = self.ulmt("compare", "--libomp", "--runs=1", "sh", "-c", script, program, status=1).stdout
-        self.assertIn("(< stock, > libomp)", output)
+        self.assertIn("(< libgomp, > libomp)", output)
         self.ulmt("compare", "--libomp", "sh", "-c", script + "; kill $PPID", program, status=-signal.SIGTERM)
         places = set(self.read("places").decode().split())
         self.assertEqual([Path(place).exists() for place in places], [False, False])
@@ -291,6 +354,7 @@ class Libomp(Command):
         result = self.ulmt("compare", "--libomp", SHAPES, "tree", 5, status=TROUBLE, LD_LIBRARY_PATH=self.directory)
         self.assert_one_line(result.stderr, "libomp is not found: install it")
         self.assert_refused("compare", "--libomp=absent.so", "true", saying="cannot load libomp: .*absent.so")
+        self.assert_refused("compare", "--libomp", "lib/libomp.so.5", "--", "true", saying="cannot load libomp: lib/")
         self.build_library("other.so", "int other;")
         self.assert_refused("compare", "--libomp=other.so", "true", saying="other.so is not LLVM's libomp")
 
@@ -355,6 +419,15 @@ class Check(Command):
         self.build_library("libfuture.so", "void GOMP_from_the_future(void) {}", "-Wl,--version-script=versions")
         self.assert_obstacle(self.build("-DFUTURE", "-L.", "-lfuture"), "GOMP_from_the_future@GOMP_99.0")
         self.assertIn("libfuture.so is not found", self.ulmt("check", "./subject", status=1).stdout)
+
+    def test_missing_library_may_use_openmp(self) -> None:
+        self.build_library("libwhole.so", SUBJECT.read_text(), "-fopenmp")
+        self.execute(GCC, "-o", "app", "-L.", "-lwhole")
+        self.assertIn("unknown, until libwhole.so is found", self.ulmt("check", "./app", status=1).stdout)
+        self.assertIn("can take over", self.ulmt("check", "./app", LD_LIBRARY_PATH=self.directory).stdout)
+
+    def test_one_program_at_a_time(self) -> None:
+        self.assert_refused("check", SHAPES, "true", saying="expected one program.*true follows")
 
     def test_audit_library_is_not_run(self) -> None:
         self.assert_refused("check", self.build("-Wl,--audit=./audit.so"), saying="audit library")

@@ -40,6 +40,12 @@ class Verdicts(Sandbox):
         for flag in "-O2", "-no-pie", "-s":
             self.assertIn("nothing found", self.execute(ULMT, "check", self.build("raise(0)", flag)).stdout)
 
+    def test_linked_program(self) -> None:
+        linking = LIBRARY, f"-Wl,-rpath,{LIBRARY.parent},--as-needed"
+        output = self.execute(ULMT, "check", self.build("raise(0)", *linking)).stdout
+        self.assertIn("libulmt will load libgomp.so.1", output)
+        self.assert_finding(self.build("raise(0)", "-lc", *linking), "names libc before libulmt.*or use `ulmt run`")
+
     def test_linked_program_has_no_stock_run(self) -> None:
         program = self.build("raise(0)", LIBRARY, f"-Wl,-rpath,{LIBRARY.parent}")
         result = self.execute(ULMT, "compare", program, status=2)
