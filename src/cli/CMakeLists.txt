@@ -1,6 +1,6 @@
 # The command shares the library's tables and rules, so that it cannot disagree with them.
-add_executable(ulmt_command command.c help.c launch.c listing.c main.c run.c subcommands.c ../base/message.c
-                            ../base/options.c ../trace/files.c ../trace/text.c)
+add_executable(ulmt_command command.c help.c launch.c listing.c main.c readable.c run.c subcommands.c
+                            ../base/message.c ../base/options.c ../trace/files.c ../trace/text.c)
 target_include_directories(ulmt_command PRIVATE .. ${PROJECT_SOURCE_DIR}/kernel)
 target_compile_definitions(ulmt_command PRIVATE ULMT_VERSION="${PROJECT_VERSION}"
                                                 ULMT_LIBRARY_NAME="libulmt.so.${PROJECT_VERSION_MAJOR}")
@@ -39,8 +39,8 @@ if(ULMT_JANSSON_WORKS)
     ulmt_add_subcommands("`report`" zlib zlib.h z arrows.c document.c legend.c picture.c ranks.c report.c tables.c
                          timeline.c)
 endif()
-ulmt_add_subcommands("`status`" libdw elfutils/libdwfl.h dw status.c status_calls.c status_names.c status_process.c
-                     status_records.c status_stack.c status_task.c)
+ulmt_add_subcommands("`status`" libdw elfutils/libdwfl.h dw status.c status_calls.c status_names.c status_pending.c
+                     status_process.c status_records.c status_stack.c status_task.c)
 if(ULMT_LIBDW_WORKS) # libdw's headers include libelf's
     target_link_libraries(ulmt_command PRIVATE ${ULMT_LIBELF_LIBRARY})
 endif()

@@ -22,6 +22,8 @@ struct groups {
 
 // The contexts that have been described.
 static void *shown_contexts;
+// Of the team that is being printed.
+static struct pending pending;
 
 static struct group *join_group(struct groups *groups, const char *text)
 {
@@ -43,6 +45,12 @@ static void print_item(const char *label, const char *text)
     putchar('\n');
 }
 
+static void print_groups(const struct groups *groups, const char *state)
+{
+    for (size_t index = 0; index < groups->count; index++)
+        print_item(format_text("%zu %s", groups->all[index].count, state), groups->all[index].text);
+}
+
 static const char *on_thread(const char *label, struct seen_thread *thread)
 {
     if (!thread)
@@ -60,15 +68,17 @@ static const char *describe_member(const struct member *address)
         return "idle";
     is_first_visit(&shown_contexts, member->context);
     bool is_on_openers_stack = member->outer && FETCH(member->team)->is_micro;
-    const char *text = describe_tasks((struct subject){
-        member->context, FIELD_OF(address, task), thread_running(address), .has_stopped_fiber = !is_on_openers_stack});
+    const char *text =
+        describe_tasks((struct subject){member->context, FIELD_OF(address, task), thread_running(address),
+                                        .has_stopped_fiber = !is_on_openers_stack},
+                       &pending);
     if (!text || FETCH(address)->context != member->context)
         text = "is busy with tasks or waits that are too short to be read";
     if (member->context != member->upper)
         return text;
     is_first_visit(&shown_contexts, member->home);
     const char *below =
-        describe_tasks((struct subject){member->home, FIELD_OF(member->home, task), .is_covered = true});
+        describe_tasks((struct subject){member->home, FIELD_OF(member->home, task), .is_covered = true}, &pending);
     return below ? format_text("%s\n  below it, %s", text, below) : text;
 }
 
@@ -110,7 +120,8 @@ static void add_suspended(struct groups *groups, const struct context *address, 
     if (!context->base || (context->state == CONTEXT_RUNNING && !is_covered) ||
         !is_first_visit(&shown_contexts, address))
         return;
-    const char *text = describe_tasks((struct subject){address, FIELD_OF(address, task), NULL, is_covered, true});
+    const char *text =
+        describe_tasks((struct subject){address, FIELD_OF(address, task), NULL, is_covered, true}, &pending);
     if (text && FETCH(address)->sequence == context->sequence)
         join_group(groups, text);
 }
@@ -125,14 +136,13 @@ static void print_suspended(const struct seen_team *team, const struct team *con
         struct groups home = {0};
         add_suspended(&home, member->home, FETCH(member->upper)->base);
         if (home.count)
-            print_item(format_text("suspended by thread %u", number), home.all->text);
+            print_item(format_text("thread %u, suspended", number), home.all->text);
         add_suspended(&groups, member->upper, false);
     }
     for (size_t index = 0; index < records.context_count; index++)
         if (teams_of_contexts[index] == team->address)
             add_suspended(&groups, records.contexts[index], false);
-    for (size_t index = 0; index < groups.count; index++)
-        print_item(format_text("%zu suspended", groups.all[index].count), groups.all[index].text);
+    print_groups(&groups, "suspended");
 }
 
 // Of each context of the pool.
@@ -147,18 +157,23 @@ static const struct team *const *teams_of_contexts(void)
     return teams;
 }
 
-static size_t queued_tasks(const struct seen_team *team)
+static void print_pending(const struct seen_team *team)
 {
-    size_t count = 0;
-    for (unsigned number = 0; number < team->size; number++) {
-        const struct queue *queue = &team->members[number].copy->queue;
-        count += (queue->tail > queue->head ? queue->tail - queue->head : 0) + queue->levels.count + queue->mail_count;
-    }
-    return count;
+    struct groups urgent = {0}, blocked = {0};
+    pending_add_queues(&pending, team);
+    for (size_t index = 0; index < pending.urgent_count; index++)
+        join_group(&urgent, title_of(pending.urgent[index]));
+    for (size_t index = 0; index < pending.blocked_count; index++)
+        join_group(&blocked, format_text("%s: waits for a dependence", title_of(pending.blocked[index])));
+    print_groups(&urgent, "queued");
+    print_groups(&blocked, pending.is_cut_short ? "or more not started" : "not started");
+    if (pending_detached(&pending) && teams_are_asleep())
+        printf("  %zu on no stack and in no queue: probably waits for omp_fulfill_event\n", pending_detached(&pending));
 }
 
 static void print_team(const struct seen_team *team, const struct team *const *teams_of_contexts)
 {
+    pending = (struct pending){0};
     void (*body)(void *) = team->copy->is_micro ? team->copy->nest.body : team->copy->region.work.body;
     printf("\nteam %u: %s, %s, %s queued\n", team->number, body ? function_name((uintptr_t)body) : "a target region",
            counted(team->size, "thread", "threads"), counted(queued_tasks(team), "task", "tasks"));
@@ -166,6 +181,7 @@ static void print_team(const struct seen_team *team, const struct team *const *t
         print_member(team, number);
     print_spares(team);
     print_suspended(team, teams_of_contexts);
+    print_pending(team);
 }
 
 static void print_other_threads(void)
@@ -203,5 +219,7 @@ int command_status(char **words)
     print_other_threads();
     if (!records_are_still_there())
         fail("process %d ended while it was being read, so the lines above may be wrong", process.id);
+    if (teams_have_run())
+        puts("\nThreads ran meanwhile, so these lines may not fit together; `kill -STOP` holds them still.");
     return STATUS_YES;
 }

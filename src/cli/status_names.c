@@ -2,7 +2,7 @@
 
 #include "cli/status_process.h"
 
-#include <dlfcn.h>
+#include <dwarf.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <inttypes.h>
@@ -38,11 +38,6 @@ void names_open(void)
 static const char *file_name(Dwfl_Module *module)
 {
     return basename(dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
-}
-
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
 static bool is_library(const char *file, const char *name)
@@ -106,8 +101,9 @@ size_t find_in_libulmt(const char *symbol, uintptr_t **addresses)
 }
 
 struct symbol {
-    uintptr_t address; // that was asked for
-    const char *name;  // null if no symbol covers that
+    uintptr_t address;              // that was asked for
+    const char *name;               // null if no symbol covers that
+    const char *readable, **places; // null until they are needed
     GElf_Off offset;
     bool is_exported;
 };
@@ -119,7 +115,7 @@ static int by_address(const void *left, const void *right)
 }
 
 // Remembered, since libdwfl goes through the whole table each time, and thousands of tasks wait at one place.
-static const struct symbol *symbol_in(Dwfl_Module *module, uintptr_t address)
+static struct symbol *symbol_in(Dwfl_Module *module, uintptr_t address)
 {
     static void *known;
     struct symbol **found = tfind(&(struct symbol){.address = address}, &known, by_address);
@@ -133,28 +129,6 @@ static const struct symbol *symbol_in(Dwfl_Module *module, uintptr_t address)
     symbol->is_exported = GELF_ST_BIND(entry.st_info) != STB_LOCAL;
     checked(tsearch(symbol, &known, by_address));
     return symbol;
-}
-
-// The command is C, but a machine that runs a C++ program has libstdc++.
-static char *demangled(const char *name)
-{
-    static char *(*demangle)(const char *, char *, size_t *, int *);
-    void *library = demangle ? NULL : dlopen("libstdc++.so.6", RTLD_LAZY);
-    if (library)
-        demangle = (__typeof__(demangle))dlsym(library, "__cxa_demangle");
-    return demangle ? demangle(name, NULL, NULL, &(int){0}) : NULL;
-}
-
-const char *readable_name(const char *name)
-{
-    int length = (int)strcspn(name, "."); // before a suffix such as ._omp_fn.0
-    const char *stem = starts_with(name, "_Z") ? demangled(format_text("%.*s", length, name)) : NULL;
-    const char *in_module = starts_with(name, "__") ? strstr(name + 2, "_MOD_") : NULL;
-    if (stem)
-        name = format_text("%s%s", stem, name + length);
-    else if (in_module)
-        name = format_text("%.*s::%s", (int)(in_module - name - 2), name + 2, in_module + strlen("_MOD_"));
-    return clean_copy(name);
 }
 
 // The offset is the one that addr2line takes.
@@ -177,17 +151,69 @@ const char *function_name(uintptr_t address)
     Dwfl_Module *module = module_at(address);
     if (!module)
         return format_text("0x%" PRIxPTR, address);
-    const char *name = symbol_in(module, address)->name;
-    return name ? readable_name(name) : offset_name(module, address);
+    struct symbol *symbol = symbol_in(module, address);
+    if (!symbol->readable)
+        symbol->readable = symbol->name ? readable_name(symbol->name) : offset_name(module, address);
+    return symbol->readable;
 }
 
-const char *place_name(uintptr_t address)
+// The inlined calls under `parent` that hold the address, innermost first. Not by dwarf_getscopes, which misses a
+// construct's body: GCC describes that inside its function, whose code does not hold the address.
+static bool find_inlined(Dwarf_Die *parent, Dwarf_Addr address, Dwarf_Die **calls, size_t *count)
 {
-    int number = 0;
-    Dwfl_Line *line = dwfl_module_getsrc(module_at(address), address);
-    const char *file = line ? dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL) : NULL;
-    const char *function = function_name(address);
-    return file ? format_text("%s (%s:%d)", function, clean_copy(basename(file)), number) : function;
+    Dwarf_Die child;
+    for (int end = dwarf_child(parent, &child); !end; end = dwarf_siblingof(&child, &child)) {
+        if (!find_inlined(&child, address, calls, count) && dwarf_haspc(&child, address) <= 0)
+            continue;
+        if (dwarf_tag(&child) == DW_TAG_inlined_subroutine)
+            *APPEND(*calls, *count) = child;
+        return true;
+    }
+    return false;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *entry, unsigned attribute)
+{
+    Dwarf_Word number = 0;
+    dwarf_formudata(dwarf_attr(entry, attribute, &(Dwarf_Attribute){0}), &number);
+    return number;
+}
+
+static const char *inlined_name(Dwarf_Die *call)
+{
+    const char *name = dwarf_formstring(dwarf_attr_integrate(call, DW_AT_linkage_name, &(Dwarf_Attribute){0}));
+    name = name ? name : dwarf_diename(call);
+    return readable_name(name ? name : "?");
+}
+
+static const char *with_line(const char *function, const char *file, int line)
+{
+    return file ? format_text("%s (%s:%d)", function, clean_copy(basename(file)), line) : function;
+}
+
+const char *const *place_names(uintptr_t address)
+{
+    Dwfl_Module *module = module_at(address);
+    struct symbol *symbol = symbol_in(module, address);
+    if (symbol->places)
+        return symbol->places;
+    int line = 0;
+    const char *file = dwfl_lineinfo(dwfl_module_getsrc(module, address), NULL, &line, NULL, NULL, NULL);
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = file ? dwfl_module_addrdie(module, address, &bias) : NULL, *calls = NULL;
+    Dwarf_Files *sources = NULL;
+    size_t count = 0;
+    if (unit && dwarf_getsrcfiles(unit, &sources, NULL) == 0)
+        find_inlined(unit, address - bias, &calls, &count);
+    symbol->places = checked(calloc(count + 2, sizeof *symbol->places));
+    for (size_t index = 0; index < count; index++) {
+        symbol->places[index] = with_line(inlined_name(&calls[index]), file, line);
+        file = dwarf_filesrc(sources, number_of(&calls[index], DW_AT_call_file), NULL, NULL);
+        line = (int)number_of(&calls[index], DW_AT_call_line);
+    }
+    symbol->places[count] = with_line(function_name(address), file, line);
+    free(calls);
+    return symbol->places;
 }
 
 const char *exported_name(uintptr_t address)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/readable.h"
 
 #include <elfutils/libdwfl.h>
 
@@ -17,13 +18,12 @@ enum owner owner_of(uintptr_t address);
 // Its address in each copy of libulmt, or 0 in one that lacks it. Returns the number of copies.
 size_t find_in_libulmt(const char *symbol, uintptr_t **addresses);
 
-const char *readable_name(const char *symbol);
 // 0 if no symbol covers the address.
 uintptr_t function_start(uintptr_t address);
 // As the source has it, or else like "app+0x1a40".
 const char *function_name(uintptr_t address);
-// The same with a file and a line, if known.
-const char *place_name(uintptr_t address);
+// The same with a file and a line, if known, after any functions that are inlined there. The list ends with null.
+const char *const *place_names(uintptr_t address);
 // The next two give null for no answer.
 const char *exported_name(uintptr_t address);
 const char *variable_name(uintptr_t address);

@@ -1,5 +1,6 @@
 #include "cli/status_process.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -28,6 +29,22 @@ static char *thread_file(int thread, const char *name)
     return format_text("/proc/%d/task/%d/%s", process.id, thread, name);
 }
 
+// The rest of the thread's status file after "NAME:\t"; empty if that is missing.
+static const char *status_field(int thread, const char *name)
+{
+    const char *heading = format_text("\n%s:\t", name),
+               *found = strstr(text_of(thread_file(thread, "status")), heading);
+    return found ? found + strlen(heading) : "";
+}
+
+static const char *name_of(int id)
+{
+    char *name = text_of(format_text("/proc/%d/comm", id));
+    if (*name)
+        name[strlen(name) - 1] = '\0';
+    return clean_copy(name);
+}
+
 static int parse_id(const char *text)
 {
     char *end;
@@ -46,8 +63,8 @@ static void list_threads(void)
         fail("cannot look at process %d: %s", process.id, strerror(errno));
     for (struct dirent *entry; (entry = readdir(directory));) {
         int thread = (int)strtol(entry->d_name, NULL, 10);
-        char *state = thread ? strstr(text_of(thread_file(thread, "status")), "\nState:\t") : NULL;
-        if (state && state[strlen("\nState:\t")] != 'Z')
+        const char *state = thread ? status_field(thread, "State") : "";
+        if (*state && *state != 'Z')
             *APPEND(process.threads, process.thread_count) = thread;
     }
     closedir(directory);
@@ -58,8 +75,8 @@ static void list_threads(void)
 // The kernel gives one answer for all its reasons.
 _Noreturn static void explain_refusal(void)
 {
-    const char *ids = strstr(text_of(thread_file(process.live_thread, "status")), "\nUid:");
-    if (ids && strtoul(ids + strlen("\nUid:"), NULL, 10) != geteuid())
+    const char *ids = status_field(process.live_thread, "Uid");
+    if (*ids && strtoul(ids, NULL, 10) != geteuid())
         fail("process %d belongs to another user; only its owner or root can look at it", process.id);
     struct stat file;
     if (stat(thread_file(process.live_thread, "mem"), &file) == 0 && file.st_uid != geteuid())
@@ -79,17 +96,26 @@ _Noreturn static void explain_refusal(void)
 void process_open(const char *id)
 {
     process.id = parse_id(id);
+    const char *group = status_field(process.id, "Tgid"); // /proc also answers to the ID of a thread
+    process.id = *group ? (int)strtol(group, NULL, 10) : process.id;
     list_threads();
     process.live_thread = process.threads[0];
-    char *name = text_of(format_text("/proc/%d/comm", process.id));
-    if (*name)
-        name[strlen(name) - 1] = '\0';
-    process.name = clean_copy(name);
+    process.name = name_of(process.id);
     memory = open(thread_file(process.live_thread, "mem"), O_RDONLY | O_CLOEXEC);
     if (memory < 0 && (errno == EACCES || errno == EPERM))
         explain_refusal();
     if (memory < 0)
         fail("cannot read the memory of process %d (%s): %s", process.id, process.name, strerror(errno));
+}
+
+const char *process_children(void)
+{
+    enum { MOST_SHOWN = 8 };
+    const char *text = "";
+    char *next = text_of(thread_file(process.live_thread, "children"));
+    for (int child, count = 0; count < MOST_SHOWN && (child = (int)strtol(next, &next, 10)); count++)
+        text = format_text("%s%s%d (%s)", text, count ? ", " : "", child, name_of(child));
+    return text;
 }
 
 bool process_read(uintptr_t address, void *into, size_t size)
@@ -113,6 +139,8 @@ struct thread_state thread_state(int thread)
         return state;
     }
     state.kind = state.call < 0 ? THREAD_IS_HALTED : THREAD_IS_IN_CALL;
+    if (state.kind == THREAD_IS_HALTED && tolower(*status_field(thread, "State")) == 't')
+        state.kind = THREAD_IS_STOPPED;
     for (int index = 0; *end == ' '; index++) {
         state.stack_pointer = state.program_counter;
         state.program_counter = strtoumax(end + 1, &end, 16);
@@ -122,12 +150,15 @@ struct thread_state thread_state(int thread)
     return state;
 }
 
+long thread_sleeps(int thread)
+{
+    long sleeps = strtol(status_field(thread, "voluntary_ctxt_switches"), NULL, 10);
+    return *status_field(thread, "State") == 'R' ? -1 : sleeps;
+}
+
 int thread_own_id(int thread)
 {
-    char *ids = strstr(text_of(thread_file(thread, "status")), "\nNSpid:");
-    if (!ids)
-        return thread;
-    ids[1 + strcspn(ids + 1, "\n")] = '\0';
-    const char *last = strrchr(ids, '\t');
+    const char *ids = status_field(thread, "NSpid");
+    const char *last = memrchr(ids, '\t', strcspn(ids, "\n"));
     return last ? (int)strtol(last, NULL, 10) : thread;
 }

@@ -21,14 +21,23 @@ bool is_first_visit(void **set, const void *address)
     return address && !tfind(address, set, by_address) && checked(tsearch(address, set, by_address));
 }
 
+// The user may have named a wrapper, such as timeout or a script.
+static const char *hint_at_children(void)
+{
+    const char *children = process_children();
+    return *children ? format_text("; did you mean its child %s?", children) : NULL;
+}
+
 // Of several copies of the library, only the one that the program's calls reach has started.
 static const struct roster *find_roster(void)
 {
     static const struct status_build ours = STATUS_BUILD;
     uintptr_t *roots;
     size_t count = find_in_libulmt(STATUS_ROOT_NAME, &roots);
+    const char *hint = hint_at_children();
     if (!count)
-        fail("process %d (%s) has not loaded libulmt; start the program with `ulmt run`", process.id, process.name);
+        fail("process %d (%s) has not loaded libulmt%s", process.id, process.name,
+             hint ? hint : "; start the program with `ulmt run`");
     bool has_other_build = false;
     for (size_t index = 0; index < count; index++) {
         const struct status_root *root = FETCH((const struct status_root *)roots[index]);
@@ -50,8 +59,8 @@ static const struct roster *find_roster(void)
     if (has_other_build)
         fail("process %d (%s) has another build of libulmt; use the ulmt command that came with that one", process.id,
              process.name);
-    fail("libulmt has not started in process %d (%s), which has run no OpenMP region or task yet", process.id,
-         process.name);
+    fail("libulmt has not started in process %d (%s), which has run no OpenMP region or task yet%s", process.id,
+         process.name, hint ? hint : "");
 }
 
 // The addresses of a list's records, oldest first.
@@ -82,8 +91,9 @@ static void read_threads(const struct roster_link *list)
         int own_id = thread_own_id(thread->id);
         for (size_t index = 0; index < count; index++)
             if (workers[index]->thread_id == own_id)
-                *thread = (struct seen_thread){thread->id, addresses[index], workers[index],
-                                               *FETCH(workers[index]->running_member), false};
+                *thread = (struct seen_thread){
+                    thread->id, addresses[index], workers[index], *FETCH(workers[index]->running_member), 0, false};
+        thread->sleeps = thread_sleeps(thread->id);
     }
     free(workers);
 }
@@ -176,6 +186,27 @@ void records_read(void)
     const void **contexts;
     records.context_count = read_list(found->contexts, offsetof(struct context, counted), &contexts);
     records.contexts = (const struct context **)contexts;
+}
+
+static bool serves_teams(const struct seen_thread *thread)
+{
+    return thread->runs || (thread->worker && thread->worker->is_in_teams);
+}
+
+bool teams_have_run(void)
+{
+    for (const struct seen_thread *thread = records.threads; thread < records.threads + records.thread_count; thread++)
+        if (serves_teams(thread) && (thread->sleeps < 0 || thread_sleeps(thread->id) != thread->sleeps))
+            return true;
+    return false;
+}
+
+bool teams_are_asleep(void)
+{
+    for (const struct seen_thread *thread = records.threads; thread < records.threads + records.thread_count; thread++)
+        if (serves_teams(thread) && thread_state(thread->id).kind != THREAD_IS_IN_CALL)
+            return false;
+    return !teams_have_run();
 }
 
 bool records_are_still_there(void)

@@ -12,6 +12,7 @@ struct seen_thread {
     const struct worker *address; // null if it has never called libulmt
     const struct worker *worker;
     const struct member *runs; // the address of its member, or null
+    long sleeps;               // before the teams were read
     bool is_shown;
 };
 
@@ -40,6 +41,10 @@ extern struct records records;
 // Fails, saying why, unless the process has an active libulmt whose records are laid out as ours.
 void records_read(void);
 bool records_are_still_there(void);
+// Whether a thread of a team has run since records_read.
+bool teams_have_run(void);
+// None has, and each is in a system call, and so not half way through handing over a task.
+bool teams_are_asleep(void);
 // Each gives null if there is none.
 struct seen_thread *thread_running(const struct member *address);
 struct seen_thread *thread_of_worker(const struct worker *address);
@@ -48,5 +53,7 @@ const struct seen_team *team_opened_by(const struct task *address);
 
 // Adds to a set that starts as null. False if the address is null or was there already.
 bool is_first_visit(void **set, const void *address);
+// The address of a record, given that of its field.
+#define RECORD_OF(address, record, field) ((const struct record *)((uintptr_t)(address)-offsetof(struct record, field)))
 // The address of a field, given that of its record.
 #define FIELD_OF(address, field) ((void *)((uintptr_t)(address) + offsetof(__typeof__(*(address)), field)))

@@ -170,24 +170,36 @@ static bool calls_task(uintptr_t address)
     return address - task_calls_start < task_calls_size;
 }
 
+static bool is_from_standard_header(const char *function)
+{
+    return starts_with(function, "std::") || starts_with(function, "__");
+}
+
+// Of the standard library's own calls, which would crowd out the program's, only the outermost is shown.
 static const char *list_functions(const struct walk *walk, size_t first)
 {
-    const char *text = place_name(walk->at[first]);
-    for (size_t index = first + 1, shown = 1; index < walk->count; index++) {
+    const char *names[MOST_SHOWN + 1];
+    size_t count = 0;
+    for (size_t index = first; index < walk->count; index++) {
         enum owner owner = owner_of(walk->at[index]);
-        if (owner == OWNER_LIBULMT || (index + 1 == walk->count && is_whole(walk))) // the second is _start
+        if (owner == OWNER_LIBULMT || (count && index + 1 == walk->count && is_whole(walk))) // the second is _start
             break;
-        if (owner == OWNER_PROGRAM && shown++ == MOST_SHOWN)
-            return format_text("%s < ...", text);
-        if (owner == OWNER_PROGRAM)
-            text = format_text("%s < %s", text, place_name(walk->at[index]));
+        if (owner != OWNER_PROGRAM || count > MOST_SHOWN)
+            continue;
+        for (const char *const *name = place_names(walk->at[index]); *name && count <= MOST_SHOWN; name++) {
+            count -= count && is_from_standard_header(names[count - 1]) && is_from_standard_header(*name);
+            names[count++] = *name;
+        }
     }
+    const char *text = NULL;
+    for (size_t index = 0; index < count; index++)
+        text = index ? format_text("%s < %s", text, index < MOST_SHOWN ? names[index] : "...") : names[0];
     return text;
 }
 
 static bool opens_region(const char *call)
 {
-    return call && strncmp(call, "GOMP_parallel", strlen("GOMP_parallel")) == 0;
+    return call && starts_with(call, "GOMP_parallel");
 }
 
 // A body that ends with the call has left no frame. Those further down are then another task's.
@@ -219,7 +231,7 @@ struct place place_of_thread(int thread, const struct thread_state *state)
         search_for_frame(&walk);
     struct thread_state now = thread_state(thread);
     bool has_stayed = now.stack_pointer == state->stack_pointer && now.program_counter == state->program_counter;
-    return has_stayed ? place_of(&walk) : (struct place){0};
+    return has_stayed ? place_of(&walk) : (struct place){.has_moved = true};
 }
 
 struct place place_of_frame(const void *frame)

@@ -61,12 +61,6 @@ const char *describe_end_of_region(const struct seen_team *team)
     return format_text("waits at the end of the region%s", list_members(team, NULL, has_not_finished));
 }
 
-static size_t children_of(const struct task *task)
-{
-    int32_t children = (int32_t)((uint32_t)task->balance - task->credit);
-    return children > 0 ? (size_t)children : 0;
-}
-
 static const char *at_taskwait(const struct task *task)
 {
     return format_text("waits at a taskwait for %s", counted(children_of(task), "child", "children"));
@@ -79,6 +73,8 @@ static const char *at_barrier(const struct task *task, const struct member *memb
         return format_text("waits at a barrier for %s", counted(children_of(task), "child", "children"));
     if (!member->gate || !team)
         return "waits at a barrier for the descendants of its children";
+    if ((uint32_t)(*FETCH(member->gate) >> 32) != member->gate_generation) // as in member_is_behind_gate
+        return "can go on, since all have reached its barrier";
     bool is_last = (const void *)member->gate == team->copy->closing_barrier;
     return format_text("waits at %s%s", is_last ? "the end of the region" : "a barrier",
                        list_members(team, member, has_not_arrived));
@@ -86,7 +82,6 @@ static const char *at_barrier(const struct task *task, const struct member *memb
 
 static const char *at_lock(uintptr_t lock, const struct place *place)
 {
-    static const char critical[] = ".gomp_critical_user_";
     if (is_call(place, "GOMP_atomic_start") || is_call(place, "GOMP_reduction_start"))
         return "waits for the lock of atomic constructs and reductions";
     if (owner_of(lock) == OWNER_LIBULMT || is_call(place, "GOMP_critical_start"))
@@ -94,8 +89,8 @@ static const char *at_lock(uintptr_t lock, const struct place *place)
     const char *name = variable_name(lock);
     if (!name)
         return format_text("waits for the lock at 0x%" PRIxPTR, lock);
-    if (strncmp(name, critical, strlen(critical)) == 0)
-        return format_text("waits for critical(%s)", name + strlen(critical));
+    if (starts_with(name, "critical("))
+        return format_text("waits for %s", name);
     return format_text(is_call(place, "GOMP_critical_name_start") ? "waits for critical(%s)" : "waits for the lock %s",
                        name);
 }
@@ -134,14 +129,32 @@ static const char *in_wait(const struct wait *wait, const struct task *task, con
     }
 }
 
+// Outside any team a wait leaves no note, but the word on which the thread sleeps is part of its record. Else 0.
+static uintptr_t awaited_lock(const struct thread_state *state)
+{
+    if (state->call != SYS_futex || owner_of(state->program_counter) != OWNER_LIBULMT)
+        return 0;
+    const struct waiter *waiter = FETCH(RECORD_OF(state->first_argument, waiter, is_woken));
+    return waiter->wait.cause == STOP_LOCK && owner_of((uintptr_t)waiter->wait.is_over) == OWNER_LIBULMT
+               ? (uintptr_t)waiter->lock
+               : 0;
+}
+
 static struct doing on_thread(const struct seen_thread *thread)
 {
     struct thread_state state = thread_state(thread->id);
     if (state.kind == THREAD_RUNS || state.kind == THREAD_IS_UNKNOWN)
         return (struct doing){.text = state.kind == THREAD_RUNS ? "computes" : "is in none of OpenMP's waits"};
     struct place place = place_of_thread(thread->id, &state);
-    if (state.kind == THREAD_IS_HALTED)
-        return (struct doing){"is stopped, or waits for a page of memory", place};
+    if (state.kind != THREAD_IS_IN_CALL)
+        return (struct doing){state.kind == THREAD_IS_STOPPED ? "is stopped" : "waits for a page of memory", place};
+    if (place.has_moved)
+        return (struct doing){.text = "is in a wait that is too short to be read"};
+    uintptr_t lock = awaited_lock(&state);
+    if (lock)
+        return (struct doing){at_lock(lock, &place), place};
+    if (!place.call && owner_of(state.program_counter) == OWNER_LIBULMT)
+        return (struct doing){"waits in libulmt", place};
     const char *text = place.call ? in_call(&place) : format_text("waits in system call %ld", state.call);
     const char *variable = state.call == SYS_futex ? variable_name(state.first_argument) : NULL;
     return (struct doing){variable ? format_text("%s for %s", text, variable) : text, place};
@@ -204,14 +217,18 @@ static struct doing doing_of(struct descent *descent, const struct task *address
             note->lock ? at_lock((uintptr_t)note->lock, &place) : in_wait(wait, task, descent->member, &place), place};
     if (descent->above || subject->is_covered)
         return (struct doing){.text = below_another(task, descent->above)};
-    if (subject->thread && descent->context->state == CONTEXT_RUNNING)
-        return on_thread(subject->thread);
+    if (subject->thread && descent->context->state == CONTEXT_RUNNING) {
+        struct doing doing = on_thread(subject->thread);
+        if (descent->context->need != NEEDS_NOTHING)
+            doing.text = format_text("%s for thread %u, which another task has", doing.text, descent->member->number);
+        return doing;
+    }
     if (subject->has_stopped_fiber)
         place = place_of_stopped_fiber(descent->context->fiber.stack_pointer);
     return (struct doing){without_thread(descent->context), place};
 }
 
-static const char *title_of(const struct task *task)
+const char *title_of(const struct task *task)
 {
     const char *title =
         task->flags & TASK_IMPLICIT ? "implicit task" : format_text("task %s", function_name((uintptr_t)task->body));
@@ -224,16 +241,39 @@ static const char *with_place(struct doing doing)
 }
 
 // A context's own count is that of its last suspension.
-static bool holds_lock(const struct descent *descent)
+static int32_t holds_of(const struct descent *descent)
 {
     const struct seen_thread *thread = descent->subject.thread;
     if (thread)
-        return *FETCH(thread->worker->holds) & HOLD_LOCKS;
-    return (descent->subject.is_covered || descent->context->state != CONTEXT_RUNNING) &&
-           (descent->context->holds & HOLD_LOCKS);
+        return *FETCH(thread->worker->holds);
+    return descent->subject.is_covered || descent->context->state != CONTEXT_RUNNING ? descent->context->holds : 0;
 }
 
-static const char *describe_as_found(struct subject subject)
+// libulmt goes on counting the mutex that a wait for a condition has released.
+static const char *with_locks(struct doing doing, int32_t holds)
+{
+    const char *call = doing.place.call ? doing.place.call : "";
+    bool has_released = strstr(call, "wait") && (starts_with(call, "pthread_cond_") || starts_with(call, "cnd_") ||
+                                                 starts_with(call, "std::condition_variable::"));
+    return (holds & HOLD_LOCKS) > has_released ? format_text("holds a lock, and %s", doing.text) : doing.text;
+}
+
+// Being bound is common, and matters only while a more urgent task is queued.
+static const char *with_binding(const char *text, const struct task *task, const struct seen_team *team)
+{
+    static const char *const reasons[] = {
+#define REFUSAL(name, key, reason) reason,
+#include "trace/refusals.def"
+#undef REFUSAL
+    };
+    bool is_bound = (task->flags & TASK_BOUND) && task->bound_by < COUNT_OF(reasons);
+    for (unsigned number = 0; is_bound && team && number < team->size; number++)
+        if (team->members[number].copy->queue.top > task->priority)
+            return format_text("%s; cannot be preempted, since %s", text, reasons[task->bound_by]);
+    return text;
+}
+
+static const char *describe_as_found(struct subject subject, struct pending *pending)
 {
     const struct context *context = FETCH(subject.context);
     struct descent descent = {subject, context, FETCH((const struct member *)context->member),
@@ -247,12 +287,15 @@ static const char *describe_as_found(struct subject subject)
         const struct task *task = FETCH(address);
         if (count < MOST_TASKS_SHOWN) {
             struct doing doing = doing_of(&descent, address, task);
-            if (count == 0 && holds_lock(&descent))
-                doing.text = format_text("holds a lock, and %s", doing.text);
+            if (count == 0)
+                doing.text = with_locks(doing, holds_of(&descent));
+            if (count == 0 && subject.thread)
+                doing.text = with_binding(doing.text, task, team_at(descent.member->team));
             if (count || address != initial)
                 text = format_text("%s%s%s: ", text, count ? "\n  below it, " : "", title_of(task));
             text = format_text("%s%s", text, with_place(doing));
         }
+        pending_add_started(pending, task);
         descent.above = task;
         address = task->below;
     }
@@ -287,10 +330,10 @@ static uint64_t fingerprint(const struct subject *subject)
 }
 
 // The records of tasks and notes are reused at once, and would then tell of waits that never were.
-const char *describe_tasks(struct subject subject)
+const char *describe_tasks(struct subject subject, struct pending *pending)
 {
     uint64_t before = fingerprint(&subject);
-    const char *text = describe_as_found(subject);
+    const char *text = describe_as_found(subject, pending);
     return *text && fingerprint(&subject) == before ? text : NULL;
 }
 

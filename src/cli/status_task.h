@@ -1,7 +1,7 @@
 // What the tasks on one context do, in words.
 #pragma once
 
-#include "cli/status_records.h"
+#include "cli/status_pending.h"
 
 struct subject {
     const struct context *context;    // addresses in the process
@@ -12,7 +12,10 @@ struct subject {
 };
 
 // Lines, of which all but the first are indented. Null if the tasks changed while they were being read.
-const char *describe_tasks(struct subject subject);
+// Adds them to `pending`.
+const char *describe_tasks(struct subject subject, struct pending *pending);
+// "task f, priority 2".
+const char *title_of(const struct task *task);
 // For a thread that runs no task.
 const char *describe_thread(const struct seen_thread *thread);
 // For a team whose first member has left its region.

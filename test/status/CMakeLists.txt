@@ -1,7 +1,7 @@
 ulmt_program(status_stuck SOURCES stuck.c FLAGS -g -O2 LIBS ${CMAKE_DL_LIBS})
 ulmt_program(status_stuck_unoptimised SOURCES stuck.c FLAGS -g -O0 LIBS ${CMAKE_DL_LIBS})
 ulmt_program(status_stuck_module MODULE SOURCES stuck.c LIBS ${CMAKE_DL_LIBS})
-ulmt_program(status_stuck_cpp SOURCES stuck.cpp)
+ulmt_program(status_stuck_cpp SOURCES stuck.cpp FLAGS -g -O2)
 ulmt_program(status_stuck_fortran SOURCES stuck.f90 FLAGS -O0)
 
 foreach(cases Waits Names Refusals)

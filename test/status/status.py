@@ -97,6 +97,9 @@ class Waits(Status):
     def test_locks_and_barrier(self) -> None:
         self.shows("locks", r"\Aprocess \d+ \(status_stuck\): 4 kernel threads, 1 team\n", *LOCKS)
 
+    def test_no_warning_for_a_program_at_rest(self) -> None:
+        self.shows("locks", *LOCKS, r"(?s)\A(?!.*Threads ran)")
+
     def test_spinning_threads(self) -> None:
         self.shows("locks", *LOCKS, OMP_WAIT_POLICY="active", GOMP_SPINCOUNT="infinite")
         self.shows("embrace", r"thread 1.*waits for the lock left_fork\n +in dine", OMP_WAIT_POLICY="active")
@@ -111,7 +114,44 @@ class Waits(Status):
             r"thread 1.*waits at the end of a taskgroup for 1 child or its descendants\n",
             r"thread 2.*waits for a dependence\n",
             r"thread 3.*waits for the event of a detached task\n",
+            r"\n  6 on no stack and in no queue: probably waits for omp_fulfill_event\n",
         )
+        self.shows("orphan", "descendants of its children\n  1 on no stack")
+
+    def test_tasks_with_unmet_dependences(self) -> None:
+        self.shows("chain", r"6 children\n  5 not started: task chain\S+ waits for a dependence\n\Z")
+
+    def test_barrier_that_all_have_reached(self) -> None:
+        process = self.start(STUCK, "late_leaver")
+        self.expect(process.pid, "thread 0.*waits at a barrier for thread 1")
+        while ") S " not in Path(f"/proc/{process.pid}/task/{process.pid}/stat").read_text():
+            os.sched_yield()  # it may not have counted itself yet
+        process.send_signal(signal.SIGUSR1)
+        self.expect(process.pid, "thread 0.*can go on, since all have reached", "thread 1.*waits in read")
+
+    def test_wait_for_a_condition_releases_one_lock(self) -> None:
+        self.shows(
+            "conditions",
+            "thread 0.*task: waits in pthread_cond_wait",
+            "thread 1.*task: holds a lock, and waits in pthread_cond_wait",
+        )
+
+    def test_why_an_urgent_task_waits(self) -> None:
+        self.shows(
+            "bound",
+            "computes; cannot be preempted, since it .*asked.* thread",
+            r"\n  1 queued: task bound\S+, priority 5\n",
+            ULMT_QUIET=1,
+        )
+        self.shows("wants_number", "waits in omp_get_thread_num for thread 0, which another task has", ULMT_QUIET=1)
+
+    def test_lock_outside_any_region(self) -> None:
+        self.shows("lock_in_no_team", r"tid \d+: waits for the lock left_fork\n +in dine")
+
+    def test_id_of_a_thread(self) -> None:
+        pid = self.start(STUCK, "locks").pid
+        thread = re.findall(r"tid (\d+)", self.expect(pid, *LOCKS).stdout)[1]
+        self.expect(int(thread), rf"\Aprocess {pid} ", *LOCKS)
 
     def test_tasks_on_one_stack(self) -> None:
         below = r" +below it, task descend\._omp_fn\.0: waits at a taskwait for 2 children\n"
@@ -174,16 +214,16 @@ class Waits(Status):
         process = self.start(STUCK, "preempted")
         self.expect(process.pid, "spare for thread 1.*computes")
         process.send_signal(signal.SIGSTOP)
-        self.expect(process.pid, r"spare for thread 1.*is stopped.*\n +in compute_for_ever")
+        self.expect(process.pid, r"spare for thread 1.*is stopped\n +in compute_for_ever")
 
     def test_running_process(self) -> None:
         process = self.start(STUCK, "busy")
         for _ in range(10):
-            self.expect(process.pid, r"team 1: busy\._omp_fn\.0")
+            self.expect(process.pid, r"team 1: busy\._omp_fn\.0", "Threads ran meanwhile")
         self.assertIsNone(process.poll())
 
     def test_tasks_that_change_are_not_described(self) -> None:
-        self.shows("churn", "too short to be read")
+        self.shows("churn", "busy with tasks or waits that are too short to be read")
 
     def test_damaged_lists(self) -> None:
         self.shows("damaged", "waits in pause")
@@ -204,8 +244,9 @@ class Names(Status):
     def test_cpp(self) -> None:
         self.expect(
             self.start(PROGRAMS / "status_stuck_cpp").pid,
-            r"task bank::transfer\(int\)\._omp_fn\.0: holds a lock, and waits for the lock bank::vault",
+            r"task bank::transfer\._omp_fn\.0: holds a lock, and waits for the lock bank::vault",
             "below it, implicit task: waits for that task, which is undeferred",
+            r"in std::lock_guard\S+ \S+ < bank::audit \(stuck\.cpp:15\) < main\._omp_fn\.0 \(stuck\.cpp:33\)\n",
         )
 
     def test_fortran(self) -> None:
@@ -267,6 +308,11 @@ class Refusals(Status):
 
     def test_without_libulmt(self) -> None:
         self.refuses(f" {self.start(STUCK, 'locks', library='').pid}\n", "has not loaded libulmt")
+
+    def test_wrapper(self) -> None:
+        for library in "", LIBRARY:
+            wrapper = self.start("timeout", PATIENCE, STUCK, "locks", library=library)
+            self.refuses(wrapper.pid, r"\(timeout\).*did you mean its child \d+ \(status_stuck\)")
 
     def test_not_started(self) -> None:
         self.refuses(self.start(STUCK, "unstarted").pid, "libulmt has not started")

@@ -251,7 +251,7 @@ NAMED void damaged(void)
 {
     region_that_ends();
     const char *root = dlsym(RTLD_DEFAULT, "ulmt_status_root");
-    void **roster = *(void **const *)(root + 512); // see struct status_root
+    void **roster = *(void **const *)(root + 640); // see struct status_root
     *(void **)roster[0] = roster[0];
     roster[1] = (void *)64;
     pause();
@@ -351,6 +351,110 @@ NAMED void churn(void)
     }
 }
 
+NAMED void chain(void)
+{
+#pragma omp parallel num_threads(1)
+    for (int link = 0; link < 6; link++) {
+#pragma omp task depend(inout : sockets, table_mutex)
+        read_for_ever();
+    }
+}
+
+// Its parent has ended, and with it the count of its children.
+NAMED void orphan(void)
+{
+#pragma omp parallel num_threads(1)
+#pragma omp task
+    {
+        omp_event_handle_t event __attribute__((unused));
+#pragma omp task detach(event)
+        stage++;
+    }
+}
+
+static void stand_still(int number)
+{
+    (void)number;
+    for (stage++;;)
+        pause();
+}
+
+static void *open_gate_later(void *waiter)
+{
+    int number;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    CHECK_EQ(sigwait(&signals, &number), 0);
+    CHECK_EQ(pthread_kill(*(pthread_t *)waiter, SIGUSR2), 0);
+    return NULL;
+}
+
+// After SIGUSR1 thread 0 is held in a handler, at a barrier that thread 1 then passes.
+NAMED void late_leaver(void)
+{
+    pthread_t self = pthread_self(), helper;
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    CHECK_EQ(pthread_sigmask(SIG_BLOCK, &signals, NULL), 0);
+    CHECK(signal(SIGUSR2, stand_still) != SIG_ERR);
+    CHECK_EQ(pthread_create(&helper, NULL, open_gate_later, &self), 0);
+#pragma omp parallel num_threads(2)
+    {
+        await_stage(omp_get_thread_num());
+#pragma omp barrier
+        read_for_ever();
+    }
+}
+
+NAMED void conditions(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+        pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+        if (omp_get_thread_num())
+            omp_set_lock(&left_fork);
+        for (pthread_mutex_lock(&mutex);;)
+            pthread_cond_wait(&condition, &mutex);
+    }
+}
+
+NAMED void bound(void)
+{
+#pragma omp parallel num_threads(1)
+#pragma omp task
+    {
+        stage += omp_get_thread_num();
+#pragma omp task priority(5)
+        stage = 0;
+        compute_for_ever();
+    }
+}
+
+NAMED void wants_number(void)
+{
+#pragma omp parallel num_threads(1)
+#pragma omp task
+    {
+#pragma omp task priority(5)
+        {
+            stage += 1 + omp_get_thread_num();
+            read_for_ever();
+        }
+        await_stage(1);
+        stage += omp_get_thread_num();
+    }
+}
+
+NAMED void lock_in_no_team(void)
+{
+    omp_init_lock(&left_fork);
+    stage++;
+    dine(&left_fork, &left_fork);
+}
+
 static void report_consent(int number)
 {
     (void)number;
@@ -404,6 +508,13 @@ void hang(const char *name)
         {"churn", churn},
         {"bare_call", bare_call},
         {"embrace", embrace},
+        {"chain", chain},
+        {"orphan", orphan},
+        {"late_leaver", late_leaver},
+        {"conditions", conditions},
+        {"bound", bound},
+        {"wants_number", wants_number},
+        {"lock_in_no_team", lock_in_no_team},
     };
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); // for machines with Yama, where libulmt never starts
     CHECK_EQ(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
