@@ -23,6 +23,8 @@ struct share {
     const struct series *series;
     size_t slices;
     double time;
+    double whole_time; // in view or not
+    const struct colour *colour;
 };
 
 static long urgency(const struct share *share)
@@ -35,25 +37,23 @@ static int by_urgency_then_time(const void *left, const void *right)
     const struct share *a = left, *b = right;
     if (urgency(a) != urgency(b))
         return urgency(a) < urgency(b) ? 1 : -1;
-    return (a->time < b->time) - (a->time > b->time);
+    return (a->whole_time < b->whole_time) - (a->whole_time > b->whole_time);
 }
 
-// Those in view, the most urgent first.
-static struct share *survey(const struct timeline *timeline, struct view view, size_t *count)
+// Of every series, the most urgent first.
+static struct share *survey(const struct timeline *timeline, struct view view)
 {
     struct share *shares = checked(calloc(timeline->series_count, sizeof *shares));
     for (const struct slice *slice = timeline->slices; slice < timeline->slices + timeline->slice_count; slice++) {
-        if (!view_holds(view, slice))
-            continue;
         struct share *share = &shares[slice->series];
         share->series = &timeline->series[slice->series];
+        share->whole_time += slice->end - slice->begin;
+        if (!view_holds(view, slice))
+            continue;
         share->slices++;
         share->time += fmin(slice->end, view.to) - fmax(slice->begin, view.from);
     }
-    for (size_t i = 0; i < timeline->series_count; i++)
-        if (shares[i].slices)
-            shares[(*count)++] = shares[i];
-    qsort(shares, *count, sizeof *shares, by_urgency_then_time);
+    qsort(shares, timeline->series_count, sizeof *shares, by_urgency_then_time);
     return shares;
 }
 
@@ -104,30 +104,32 @@ static struct shade shade_for(const struct share *first, const struct share *las
 struct legend make_legend(const struct timeline *timeline, struct view view)
 {
     size_t count = 0, levels = 0;
-    struct share *shares = survey(timeline, view, &count);
-    for (size_t i = 0; i < count; i++)
+    struct share *shares = survey(timeline, view);
+    for (size_t i = 0; i < timeline->series_count; i++)
         levels += starts_level(shares, i);
-    struct legend legend = {.shade_of = checked(calloc(timeline->series_count, 1))};
-    const struct colour **colours = checked(calloc(count + 1, sizeof *colours));
-    for (size_t i = 0, level = 0; i < count; i++) {
+    for (size_t i = 0, level = 0; i < timeline->series_count; i++) {
         level += i && starts_level(shares, i);
         if (shares[i].series->implicit)
-            colours[i] = &implicit_colour;
+            shares[i].colour = &implicit_colour;
         else if (levels > 1)
-            colours[i] = colour_of_level(level, levels);
+            shares[i].colour = colour_of_level(level, levels);
         else
-            colours[i] = &construct_colours[i < COUNT_OF(construct_colours) ? i : COUNT_OF(construct_colours) - 1];
+            shares[i].colour =
+                &construct_colours[i < COUNT_OF(construct_colours) ? i : COUNT_OF(construct_colours) - 1];
     }
+    for (size_t i = 0; i < timeline->series_count; i++)
+        if (shares[i].slices)
+            shares[count++] = shares[i];
+    struct legend legend = {.shade_of = checked(calloc(timeline->series_count + 1, 1))};
     for (size_t i = 0, first = 0; i < count; i++) {
         legend.shade_of[shares[i].series - timeline->series] = (uint8_t)legend.count;
-        if (colours[i + 1] == colours[i])
+        if (i + 1 < count && shares[i + 1].colour == shares[i].colour)
             continue;
         ASSERT(legend.count < MOST_SHADES);
         legend.shades[legend.count] = shade_for(&shares[first], &shares[i], levels > 1);
-        legend.shades[legend.count++].colour = *colours[i];
+        legend.shades[legend.count++].colour = *shares[i].colour;
         first = i + 1;
     }
-    free(colours);
     free(shares);
     return legend;
 }

@@ -1,4 +1,5 @@
-// The colours of a timeline, and the tasks that each stands for: priorities if several are in view, else constructs.
+// The colours of a timeline, and the tasks that each stands for: priorities if there are several, else constructs.
+// The whole trace decides them, so that a colour means the same in every view.
 #pragma once
 
 #include "cli/timeline.h"

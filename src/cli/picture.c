@@ -6,14 +6,15 @@
 #include "cli/arrows.h"
 #include "cli/command.h"
 #include "cli/legend.h"
+#include "cli/readable.h"
 
 #include <math.h>
 #include <string.h>
 
 // In pixels.
 enum {
-    WIDTH = 920,
-    LEFT = 80,
+    WIDTH = 936,
+    LEFT = 96,
     COLUMNS = WIDTH - LEFT - 24,
     TOP = 36,
     HEADING_PITCH = 22,
@@ -72,6 +73,22 @@ static void print_text(const char *text, size_t most)
     }
 }
 
+// The same with the ellipsis first: it is the end of a name that tells the constructs of one function apart.
+static void print_end_of_text(const char *text, size_t most)
+{
+    const char *start = text + strlen(text);
+    for (size_t count = 0; start > text && count < most;)
+        count += (*--start & 0xc0) != 0x80;
+    printf("%s", start > text ? "&#8230;" : "");
+    print_text(start, SIZE_MAX);
+}
+
+static void print_signal(const struct process *process)
+{
+    printf("%s", *process->signal ? ", ended by " : "");
+    print_text(process->signal, 16);
+}
+
 static double column_of(const struct picture *picture, double time)
 {
     return COLUMNS * fmin(fmax((time - picture->view.from) / (picture->view.to - picture->view.from), 0), 1);
@@ -82,7 +99,8 @@ static int by_process_then_thread(const void *left, const void *right)
     const struct lane *a = (*(struct row *const *)left)->lane, *b = (*(struct row *const *)right)->lane;
     if (a->process != b->process)
         return a->process < b->process ? -1 : 1;
-    return (a->thread > b->thread) - (a->thread < b->thread);
+    int order = compare_thread_names(a->name, b->name);
+    return order ? order : (a->thread > b->thread) - (a->thread < b->thread);
 }
 
 static bool has_heading(const struct picture *picture, size_t place)
@@ -218,11 +236,12 @@ static void label_rows(const struct picture *picture)
             const struct process *process = &picture->timeline->processes[row->lane->process];
             printf("<text x=\"12\" y=\"%d\" font-weight=\"bold\">", row->top - 7);
             print_text(process->file, 90);
+            print_signal(process);
             printf("%s</text>\n", process->truncated ? " (recording stopped)" : "");
         }
         if (row->top - labelled >= LETTER_HEIGHT) {
             printf("<text x=\"12\" y=\"%d\" font-size=\"11\">", row->top + picture->spacing.bar / 2 + 4);
-            print_text(row->lane->name, 12);
+            print_text(row->lane->name, 14);
             puts("</text>");
             labelled = row->top;
         }
@@ -297,7 +316,7 @@ static void draw_legend(const struct picture *picture)
         const struct shade *shade = &picture->legend.shades[i];
         printf("<rect x=\"%d\" y=\"%d\" width=\"12\" height=\"12\" fill=\"%s\"/><text x=\"%d\" y=\"%d\">%s", LEFT,
                y - 10, shade->colour.fill, LEFT + 20, y, shade->label);
-        print_text(shade->name, 64);
+        print_end_of_text(shade->name, 63);
         if (shade->other_names)
             printf(" and %zu more", shade->other_names);
         printf(", %s in %zu slice%s</text>\n", duration(1000 * shade->time).text, shade->slices, plural(shade->slices));
@@ -318,6 +337,8 @@ static void draw_title(const struct picture *picture)
     printf("<text x=\"12\" y=\"22\"><tspan font-weight=\"bold\">");
     print_text(timeline->processes->program, 40);
     printf("</tspan>, %s", duration(1000 * (picture->view.to - picture->view.from)).text);
+    if (timeline->process_count == 1)
+        print_signal(timeline->processes);
     if (timeline->process_count > 1)
         printf("; %zu processes, each timed from its own first OpenMP call", timeline->process_count);
     else if (timeline->processes->truncated)

@@ -35,6 +35,15 @@ static int by_name(const void *left, const void *right)
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
+static double microseconds_for(const char *flag, const char *value)
+{
+    char *end;
+    double time = strtod(value, &end);
+    if (end == value || *end || !(time >= 0 && time <= LATEST_TIME))
+        fail("%s=%s is not valid: expected a number of microseconds, such as 5000 for 5 ms", flag, value);
+    return time;
+}
+
 static struct request read_request(char **words)
 {
     struct request request = {.view = {.from = -INFINITY, .to = INFINITY}};
@@ -42,9 +51,9 @@ static struct request read_request(char **words)
         if ((value = take_flag(&words, "--output")) || (value = take_flag(&words, "-o"))) {
             request.output = strcmp(value, "-") == 0 ? NULL : value;
         } else if ((value = take_flag(&words, "--from"))) {
-            request.view.from = number_for_flag("--from", value, 0, 1e15);
+            request.view.from = microseconds_for("--from", value);
         } else if ((value = take_flag(&words, "--to"))) {
-            request.view.to = number_for_flag("--to", value, 0, 1e15);
+            request.view.to = microseconds_for("--to", value);
         } else if (take_switch(&words, "--html")) {
             request.html = true;
         } else {
@@ -87,7 +96,7 @@ static void take_document(json_t *document, const char *name, void *argument)
             fail("%s is damaged: it has no count of tasks", name);
         *APPEND(contents->statistics, contents->statistics_count) = (struct statistics){clean_copy(name), document};
     } else if (has_format(name, trace_heading, "ulmt-trace")) {
-        timeline_end_process(&contents->timeline, name, json_is_true(json_object_get(trace_heading, "truncated")));
+        timeline_end_process(&contents->timeline, name, trace_heading);
     } else {
         fail("%s is neither statistics nor a trace from libulmt", name);
     }

@@ -3,8 +3,10 @@
 
 #include "cli/command.h"
 #include "cli/document.h"
+#include "cli/readable.h"
 
 #include <math.h>
+#include <string.h>
 
 struct meaning {
     const char *key, *text;
@@ -75,15 +77,26 @@ static int by_falling_key(const void *left, const void *right, void *key)
     return (a < b) - (a > b);
 }
 
+static int by_thread(const void *left, const void *right, void *key)
+{
+    int order = compare_thread_names(text_at(*(json_t *const *)left, "name"), text_at(*(json_t *const *)right, "name"));
+    return order ? order : -by_falling_key(left, right, key);
+}
+
 // The list ends with NULL.
-static json_t **sorted_rows(const json_t *array, const char *key)
+static json_t **rows_by(const json_t *array, int (*compare)(const void *, const void *, void *), const char *key)
 {
     size_t count = json_array_size(array);
     json_t **rows = checked(calloc(count + 1, sizeof *rows));
     for (size_t i = 0; i < count; i++)
         rows[i] = json_array_get(array, i);
-    qsort_r(rows, count, sizeof *rows, by_falling_key, (void *)key);
+    qsort_r(rows, count, sizeof *rows, compare, (void *)key);
     return rows;
+}
+
+static json_t **sorted_rows(const json_t *array, const char *key)
+{
+    return rows_by(array, by_falling_key, key);
 }
 
 static void print_causes(json_t **rows)
@@ -92,8 +105,8 @@ static void print_causes(json_t **rows)
         puts("\nCauses: what made a refusal, bound a task to its thread, or put a nested team on kernel threads");
     for (; *rows; rows++) {
         const char *name = text_at(*rows, "name"), *text = text_at(*rows, "text");
-        printf("%12s  %-15s %s%s%s\n", count_at(*rows, "count"), clean_copy(text_at(*rows, "what")), clean_copy(name),
-               *name ? ": " : "", clean_copy(*text ? text : text_at(*rows, "reason")));
+        printf("%12s  %-15s %s%s%s\n", count_at(*rows, "count"), clean_copy(text_at(*rows, "what")),
+               readable_name(name), *name ? ": " : "", clean_copy(*text ? text : text_at(*rows, "reason")));
     }
 }
 
@@ -117,7 +130,7 @@ static bool print_timings(const char *title, json_t **rows)
         if (json_is_integer(json_object_get(*rows, "priority")))
             printf("  %s\n", count_at(*rows, "priority"));
         else
-            printf("  %s\n", *text_at(*rows, "name") ? clean_copy(text_at(*rows, "name")) : "(others)");
+            printf("  %s\n", *text_at(*rows, "name") ? readable_name(text_at(*rows, "name")) : "(others)");
     }
     return true;
 }
@@ -129,13 +142,13 @@ static void print_threads(const json_t *threads)
     bool has_hardware = number_at(json_array_get(threads, 0), "cycles") > 0;
     printf("\n%12s %9s %9s %9s%s  thread\n", "tasks", "user", "runtime", "idle",
            has_hardware ? "         cycles   instructions" : "");
-    for (size_t i = 0; i < json_array_size(threads); i++) {
-        const json_t *thread = json_array_get(threads, i);
+    for (json_t **rows = rows_by(threads, by_thread, "thread"); *rows; rows++) {
+        const json_t *thread = *rows;
         printf("%12s %9s %9s %9s", count_at(thread, "tasks"), time_at(thread, "user_ns").text,
                time_at(thread, "runtime_ns").text, time_at(thread, "idle_ns").text);
         if (has_hardware)
             printf(" %14s %14s", count_at(thread, "cycles"), count_at(thread, "instructions"));
-        printf("  %s\n", count_at(thread, "thread"));
+        printf("  %s\n", *text_at(thread, "name") ? clean_copy(text_at(thread, "name")) : count_at(thread, "thread"));
     }
     puts("User: in the program's code. Runtime: in libulmt. Idle: waiting for work or for a lock.");
 }
@@ -146,15 +159,15 @@ static void print_locks(json_t **rows)
         printf("\n%12s %9s %9s  contended lock\n", "waits", "total", "longest");
     for (; *rows; rows++)
         printf("%12s %9s %9s  %s\n", count_at(*rows, "waits"), time_at(*rows, "total_wait_ns").text,
-               time_at(*rows, "longest_wait_ns").text, clean_copy(text_at(*rows, "name")));
+               time_at(*rows, "longest_wait_ns").text, readable_name(text_at(*rows, "name")));
 }
 
 void print_tables(const json_t *statistics)
 {
     print_counts("Counts", statistics, counters, COUNT_OF(counters), 2);
-    print_counts("Suspensions: a task stopped, as it", json_object_get(statistics, "suspensions"), stops,
-                 COUNT_OF(stops), 0);
-    print_counts("Refusals: a task was not switched out for a more urgent one, as",
+    print_counts("Suspensions: why tasks stopped", json_object_get(statistics, "suspensions"), stops, COUNT_OF(stops),
+                 0);
+    print_counts("Refusals: why tasks were not switched out for more urgent ones",
                  json_object_get(statistics, "refusals"), refusals, COUNT_OF(refusals), 0);
     print_causes(sorted_rows(json_object_get(statistics, "causes"), "count"));
     bool any = print_timings("construct", sorted_rows(json_object_get(statistics, "constructs"), "total_run_ns"));
@@ -168,7 +181,7 @@ void print_statistics(const json_t *statistics)
 {
     printf("%s, process %s, %s", clean_copy(text_at(statistics, "program")), count_at(statistics, "pid"),
            time_at(statistics, "elapsed_ns").text);
-    if (json_is_true(json_object_get(statistics, "active")))
+    if (json_is_true(json_object_get(statistics, "active")) && strcmp(text_at(statistics, "source"), "none") != 0)
         printf(", interrupt source %s", clean_copy(text_at(statistics, "source")));
     printf("%s\nWork %s, span %s, parallelism %s, peak stacks %s\n" WORDS_OF_WORK "\n", remarks_on(statistics),
            time_at(statistics, "work_ns").text, time_at(statistics, "span_ns").text, parallelism_of(statistics),

@@ -2,12 +2,11 @@
 
 #include "cli/command.h"
 #include "cli/document.h"
+#include "cli/readable.h"
 
 #include <limits.h>
 #include <math.h>
 #include <string.h>
-
-static const double latest_time = 1e15;
 
 static bool within(const json_t *object, const char *key, double most)
 {
@@ -24,7 +23,7 @@ static uint32_t series_of(struct timeline *timeline, const char *name, int prior
     if (!index) {
         index = checked(json_integer((json_int_t)timeline->series_count));
         json_object_set_new(timeline->series_by_key, key, index);
-        *APPEND(timeline->series, timeline->series_count) = (struct series){clean_copy(name), priority, implicit};
+        *APPEND(timeline->series, timeline->series_count) = (struct series){readable_name(name), priority, implicit};
     }
     free(key);
     return (uint32_t)json_integer_value(index);
@@ -43,7 +42,7 @@ static uint32_t lane_of(struct timeline *timeline, uint32_t thread)
 static bool add_slice(struct timeline *timeline, const json_t *event, uint32_t lane)
 {
     const json_t *details = json_object_get(event, "args");
-    if (!within(event, "dur", latest_time) || !within(details, "priority", INT_MAX) ||
+    if (!within(event, "dur", LATEST_TIME) || !within(details, "priority", INT_MAX) ||
         !within(details, "task", UINT32_MAX))
         return false;
     uint32_t series = series_of(timeline, text_at(event, "name"), (int)number_at(details, "priority"),
@@ -82,7 +81,7 @@ static bool add_event(struct timeline *timeline, const json_t *event)
         timeline->reading.program = clean_copy(label);
         return true;
     }
-    if (!phase || !within(event, "tid", MOST_THREADS - 1) || !within(event, "ts", latest_time))
+    if (!phase || !within(event, "tid", MOST_THREADS - 1) || !within(event, "ts", LATEST_TIME))
         return false;
     uint32_t lane = lane_of(timeline, (uint32_t)number_at(event, "tid"));
     if (phase == 'M')
@@ -97,12 +96,18 @@ void timeline_add_event(struct timeline *timeline, const json_t *event)
     timeline->reading.bad_events += !add_event(timeline, event);
 }
 
-void timeline_end_process(struct timeline *timeline, const char *file, bool truncated)
+void timeline_end_process(struct timeline *timeline, const char *file, const json_t *heading)
 {
     if (timeline->reading.bad_events)
         fail("%s is damaged: %zu of its events make no sense", file, timeline->reading.bad_events);
-    *APPEND(timeline->processes, timeline->process_count) =
-        (struct process){clean_copy(file), timeline->reading.program ? timeline->reading.program : "trace", truncated};
+    const char *signal = text_at(heading, "signal");
+    *APPEND(timeline->processes, timeline->process_count) = (struct process){
+        .file = clean_copy(file),
+        .program = timeline->reading.program ? timeline->reading.program : "trace",
+        .truncated = json_is_true(json_object_get(heading, "truncated")),
+        .signal = clean_copy(signal),
+        .end =
+            *signal && within(heading, "elapsed_ns", 1000 * LATEST_TIME) ? number_at(heading, "elapsed_ns") / 1000 : 0};
     memset(&timeline->reading, 0, sizeof timeline->reading);
 }
 
@@ -123,6 +128,9 @@ bool view_fit(struct view *view, const struct timeline *timeline)
         }
     }
     bool any = first <= last && view->from < view->to;
+    for (size_t i = 0; i < timeline->process_count; i++)
+        if (!timeline->processes[i].truncated) // what was not recorded would look idle
+            last = fmax(last, timeline->processes[i].end);
     view->from = fmax(view->from, first);
     view->to = fmax(fmin(view->to, last), view->from * (1 + 1e-12) + shortest_view);
     return any;

@@ -9,6 +9,8 @@
 struct process {
     const char *file, *program;
     bool truncated;
+    const char *signal; // that ended the run, or ""
+    double end;         // of such a run; else 0
 };
 
 struct lane {
@@ -37,6 +39,7 @@ struct arrow {
 };
 
 enum { MOST_THREADS = 1 << 14 };
+#define LATEST_TIME 1e15
 
 struct timeline {
     struct process *processes;
@@ -56,12 +59,13 @@ struct timeline {
 
 void timeline_add_event(struct timeline *timeline, const json_t *event);
 // The events since the last call are those of this file. Fails if any made no sense.
-void timeline_end_process(struct timeline *timeline, const char *file, bool truncated);
+void timeline_end_process(struct timeline *timeline, const char *file, const json_t *heading);
 
 struct view {
     double from, to; // infinite for the first and the last slice
 };
 
 bool view_holds(struct view view, const struct slice *slice);
-// Narrows the view to the slices that it holds. Returns false if there are none.
+// Narrows the view to the slices that it holds, and the end of a run that a signal ended, which may have hung.
+// Returns false if there are no such slices.
 bool view_fit(struct view *view, const struct timeline *timeline);

@@ -54,15 +54,15 @@ def stages(count: int, width: int) -> list[Event]:
 
 
 class Picture(Command):
-    def trace(self, name: str, events: list[Event]) -> str:
-        document = {"otherData": {"format": "ulmt-trace", "version": 1}, "traceEvents": events}
+    def trace(self, name: str, events: list[Event], **heading: object) -> str:
+        document = {"otherData": {"format": "ulmt-trace", "version": 1} | heading, "traceEvents": events}
         return self.write(name, json.dumps(document).encode())
 
     def draw(self, events: list[Event], *flags: str) -> str:
         return self.ulmt("report", *flags, self.trace("trace.json", events)).stdout
 
-    def legend(self, events: list[Event]) -> list[tuple[str, str]]:
-        return re.findall(r'height="12" fill="(#\w+)"/><text[^>]*>([^<]*)', self.draw(events))
+    def legend(self, events: list[Event], *flags: str) -> list[tuple[str, str]]:
+        return re.findall(r'height="12" fill="(#\w+)"/><text[^>]*>([^<]*)', self.draw(events, *flags))
 
     def heights(self, picture: str) -> list[set[int]]:
         """Those that each colour's bins reach, from the last colour of the legend."""
@@ -111,6 +111,33 @@ class Picture(Command):
                 self.assertGreater(math.dist(seen(one, eye), seen(other, eye)), 15, (eye, one, other))
         lightness = [seen(colour, "normal")[0] for colour, _ in priorities[:-1]]
         self.assertEqual(lightness, sorted(lightness))
+
+    def test_zooming_keeps_the_colours(self) -> None:
+        for first in task(1, 0, 50, name="g", priority=3), task(1, 0, 50, name="g"):
+            events = [first, task(2, 60, 10)]
+            self.assertEqual(self.legend(events, "--from=55"), self.legend(events)[1:])
+
+    def test_legend_tells_constructs_apart(self) -> None:
+        names = ["_ZN3app3runEid._omp_fn.0", 70 * "é" + "._omp_fn.1"]
+        legend = self.legend([task(i, 9 * i, 9 - i, name=name) for i, name in enumerate(names)])
+        self.assertEqual([text.split(",")[0] for _, text in legend], ["app::run._omp_fn.0", "&#8230;" + names[1][-63:]])
+
+    def test_lanes_by_name(self) -> None:
+        names = ["thread 2", "thread 10", "nested thread", "spare"]
+        events = [{"ph": "M", "tid": i, "ts": 0, "args": {"name": names[at]}} for i, at in enumerate((3, 1, 2, 0))]
+        self.assertEqual(re.findall('font-size="11">([^<]*)', self.draw([*events, task(1, 0, 1)])), names)
+
+    def test_run_that_a_signal_ended_is_drawn_to_its_end(self) -> None:
+        def title(*flags: str, **heading: object) -> str:
+            trace = self.trace("trace.json", [task(1, 0, 30)], elapsed_ns=500_000_000, **heading)
+            return re.findall("</tspan>, (.*)</text>", self.ulmt("report", *flags, trace).stdout)[0]
+
+        self.assertEqual(title(), "30.0 us")
+        self.assertEqual(title(signal="SIGTERM"), "500 ms, ended by SIGTERM")
+        self.assertEqual(title("--to=1000", signal="<b>"), "1.00 ms, ended by &#60;b&#62;")
+        self.assertRegex(title(signal="SIGINT", truncated=True), "^30.0 us, ended by SIGINT; recording stopped")
+        ranks = [self.trace(name, [task(1, 0, 1)], signal="SIGINT") for name in ("r0", "r1")]
+        self.assertIn("r1, ended by SIGINT<", self.ulmt("report", *ranks).stdout)
 
     def test_ranks_have_lanes_of_their_own(self) -> None:
         names = [self.trace(f"r{rank}", [task(rank, 0, 5, lane=2), task(rank, 0, 5)]) for rank in (10, 9)]

@@ -55,6 +55,8 @@ class Report(Command):
         shown = titles(self.ulmt("report", "--from=51", "--to=69", trace).stdout)
         self.assertEqual(re.findall(r"task (\d+)", "".join(shown)), ["10", "11", "12", "13"])
         self.assert_refused("report", "--from=1000", trace, saying="no task running between")
+        for flag in "--from=5ms", "--to=-1", "--to=nan", "--from=":
+            self.assert_refused("report", flag, trace, saying=f"{flag} is not valid: .*microseconds")
 
     def test_bad_files(self) -> None:
         self.assert_refused("report", "absent", saying="No such file")
@@ -194,6 +196,39 @@ class Tables(Command):
         text = self.tables(statistics_of(1, causes=causes, signal="SIGTERM"))
         self.assertIn("ended by SIGTERM\n", text)
         self.assertRegex(text, r" 5 nested_threads evil\?\[2J: .*\n 2 bound libx.so: it uses thread-local storage\n")
+
+    def test_no_interrupt_source(self) -> None:
+        self.assertIn("interrupt source signal", self.tables(statistics_of(1)))
+        self.assertNotIn("interrupt source", self.tables(statistics_of(1, source="none")))
+
+    def test_threads_by_name(self) -> None:
+        names = ["thread 2", "thread 10", "nested thread", "spare"]
+        threads = [{"thread": i, "name": names[place]} for i, place in enumerate((3, 1, 2, 0))]
+        self.assertIn("".join(f" - - - - {name}\n" for name in names), self.tables(statistics_of(1, threads=threads)))
+        unnamed = [{"thread": 0}, {"thread": 1}]
+        self.assertIn(" - 0\n - - - - 1\n", self.tables(statistics_of(1, threads=unnamed)))
+
+    def test_readable_names(self) -> None:
+        for name, expected in {
+            "_ZN3app6SolverIdE3runERSt6vectorIdSaIdEE._omp_fn.1": "app::Solver::run._omp_fn.1",
+            "app::S<a<b> >::run(void (*)(int), c<d>&) const & [clone ._omp_fn.1]": "app::S::run._omp_fn.1",
+            "unsigned long f<((1)>(2)), (1)<(2)>(int) [clone ._omp_fn.0] [clone .cold]": "f._omp_fn.0.cold",
+            "(anonymous namespace)::g[abi:cxx11]() [clone ._omp_fn.0]": "g._omp_fn.0",
+            "main::{lambda(int)#1}::operator()(int) const": "main::{lambda#1}::operator()",
+            "bool a::operator< <int>(b<&c::operator> >)": "a::operator< ",
+            "a::operator[](int)": "a::operator[]",
+            "a::operator->()": "a::operator->",
+            "a::my_operator<int>::f()": "a::my_operator::f",
+            "a::cut(std::map<int, std::vec": "a::cut",
+            "_ZN4bank5locksE+0x8": "bank::locks+0x8",
+            "__work_MOD_step._omp_fn.0": "work::step._omp_fn.0",
+            ".gomp_critical_user_update": "critical(update)",
+            "my app (1)+0x1a40": "my app (1)+0x1a40",
+            "_Zzz": "_Zzz",
+        }.items():
+            rows = [cause("bound", name, 1)]
+            text = self.tables(statistics_of(1, constructs=rows, locks=rows, causes=rows))
+            self.assertEqual(len(re.findall(f" {re.escape(expected)}(\n|: it)", text)), 3, text)
 
     def test_words_are_explained(self) -> None:
         for word in "Work", "Span", "Parallelism", "Start delay", "Response time", "Idle":
