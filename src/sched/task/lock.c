@@ -13,19 +13,11 @@
 #include "sched/core/idle.h"
 #include "sched/core/wait.h"
 #include "sched/core/worker.h"
+#include "sched/task/lock_waiter.h"
 
 #include <string.h>
 
 enum { BUCKETS = 256, SHORT_SPIN = 256, MOST_BACKOFF = 64 };
-
-struct waiter {
-    struct wait wait;
-    struct link link;
-    struct list *queue; // that it is in, or null
-    atomic_uint *lock;
-    struct context *context; // null on a thread outside any team
-    atomic_uint is_woken;
-};
 
 enum waiter_kind {
     KEEPS_THREAD,    // it runs at once; an unlock wakes one
