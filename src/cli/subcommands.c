@@ -80,8 +80,9 @@ const struct subcommand subcommands[] = {
         .perform = command_status,
         .arguments = "PID",
         .summary = "what each thread and task of a running or hung program waits for",
-        .details = "Reads the memory of a process that runs on libulmt, without stopping it. Only its owner and root "
-                   "may. Where Yama refuses the owner too, use sudo, or start the program with ULMT_INSPECTABLE=1.",
+        .details =
+            "Reads the memory of a process that runs on libulmt, without stopping it. Only its owner and root "
+            "may. Where the kernel restricts ptrace (Yama), use sudo, or start the program with ULMT_INSPECTABLE=1.",
     },
     {
         .name = "options",
