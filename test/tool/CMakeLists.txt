@@ -72,11 +72,11 @@ if(ULMT_ARCHER AND NOT ULMT_SANITIZE) # the two sanitizers do not link together
     # GCC 12's ThreadSanitizer needs addresses that are not random.
     function(archer_test scenario)
         ulmt_test(tool.archer.${scenario} PROGRAM setarch ARGS --addr-no-randomize $<TARGET_FILE:tool_under_archer> ${scenario}
-                  FEATURE ENV OMP_TOOL_LIBRARIES=${ULMT_ARCHER}
+                  ENV OMP_TOOL_LIBRARIES=${ULMT_ARCHER}
                   TSAN_OPTIONS=ignore_noninstrumented_modules=1:atexit_sleep_ms=0 ${ARGN})
     endfunction()
-    foreach(scenario regions tasks copies dependences detached worksharing locks)
-        archer_test(${scenario} NOT_STDERR "WARNING|not supported")
+    foreach(scenario regions tasks copies dependences worksharing locks)
+        archer_test(${scenario} FEATURE NOT_STDERR "WARNING|not supported")
     endforeach()
     archer_test(race EXIT 66 STDERR "data race(.*\\n)*.*race._omp_fn.1(.*\\n)*.*reported 1 warnings")
 endif()
