@@ -323,9 +323,8 @@ class Refusals(Status):
 
     def test_other_builds(self) -> None:
         ours = LIBRARY.read_bytes()
-        root = re.search(rb"libulmt [\d.]+\0{8}", ours)
-        assert root
-        layout = root.start() + 32
+        # The root's version fills 32 bytes. The library has the same text elsewhere, for tools.
+        (layout,) = (found.end() for found in re.finditer(rb"libulmt [\d.]+\0{8,}", ours) if len(found[0]) == 32)
         for name, contents in {
             "libulmt-layout.so": ours[:layout] + bytes([ours[layout] + 8]) + ours[layout + 1 :],
             "libulmt-rootless.so": (PROGRAMS / "libstatus_stuck_module.so").read_bytes(),
