@@ -112,5 +112,5 @@ build_project() {
 
 # run_tests DIRECTORY [CTEST OPTION]...
 run_tests() {
-    ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$((($(nproc) + 2) / 2))" "${@:2}"
+    ctest --test-dir "$1" --output-on-failure --no-tests=error --parallel "$((($(nproc) + 4) / 2))" "${@:2}"
 }
