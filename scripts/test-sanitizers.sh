@@ -5,4 +5,5 @@ source "$(dirname "$0")/lib.sh"
 
 need_packages "${TEST_PACKAGES[@]}"
 build_project build-sanitizers -DULMT_TESTS=ON -DULMT_SANITIZE=ON -DULMT_GOMP_SUITE_CACHE="$PWD/$GOMP_SUITE_CACHE"
-run_tests build-sanitizers "$@"
+# Tests on stock libgomp have nothing for the sanitizers to see.
+run_tests build-sanitizers -E '\.libgomp\.' "$@"

@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from pathlib import Path
 
 from guards import GUARDS, Guard, check_table
@@ -21,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CONTROL = "storm.bound.every_lock.t2"
 SONAME = "libulmt.so.1"
 MOST_LANES = 4  # each has a copy of the tree to build
+HANGS_AT_ONCE = 3
 PATIENCE_FOR_HANGS = 2  # seconds; a busy machine can only make such a test fail, which is the verdict we want
 
 
@@ -94,8 +96,15 @@ def main(directory: Path, names: list[str]) -> int:
         list(pool.map(lambda lane: build_libraries(wanted[lane::lanes], scratch), range(lanes)))
         if not passes(commands[CONTROL], library_directory(None, scratch)):
             sys.exit("the copy fails a test with all its guards in place")
-        for guard in guards:
-            is_needless = passes(commands[guard.test_name], library_directory(guard, scratch), guard.hangs)
+
+        def passes_without(guard: Guard) -> bool:
+            return passes(commands[guard.test_name], library_directory(guard, scratch), guard.hangs)
+
+        # A test that hangs mostly sleeps, so these share the machine.
+        hanging, others = [guard for guard in guards if guard.hangs], [guard for guard in guards if not guard.hangs]
+        with ThreadPoolExecutor(HANGS_AT_ONCE) as waiting:
+            results = list(waiting.map(passes_without, hanging))
+        for guard, is_needless in zip(hanging + others, chain(results, map(passes_without, others))):
             verdict = f"FAILED: {guard.test_name} passes" if is_needless else "its test fails"
             print(f"{guard.name}: {verdict} without it", flush=True)
             failures += is_needless
